@@ -1,0 +1,29 @@
+"""CSV files in which users' text stays text when a spreadsheet opens them."""
+
+import re
+from os import PathLike
+from typing import IO, Any
+
+import pandas as pd
+
+# Text that already looks guarded is guarded again, so that `unguard` is an exact inverse.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def guard(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run. Numbers pass unchanged."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def unguard(text: str) -> str:
+    """Undo `guard`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def write_csv(frame: pd.DataFrame, path_or_buffer: str | PathLike[str] | IO[str]) -> None:
+    """Write `frame` as UTF-8 CSV, without its index, guarding its names and text cells."""
+    guarded = frame.rename(columns=guard)
+    for position, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            guarded.isetitem(position, frame.iloc[:, position].astype(object).map(guard))
+    guarded.to_csv(path_or_buffer, index=False, lineterminator="\n")
