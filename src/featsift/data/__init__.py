@@ -1,0 +1,1 @@
+"""The checked data set, its folds, and the file readers."""

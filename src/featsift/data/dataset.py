@@ -1,0 +1,178 @@
+"""The checked data set that every method works on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from featsift.errors import InputError
+from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices
+
+Task: TypeAlias = Literal["auto", "classification", "regression"]
+
+# Cells in one block of columns: large enough to hide Python, small enough to stay in cache.
+_BLOCK_CELLS = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features and a target that have passed `check_dataset`. Nothing may write to its arrays.
+
+    Attributes
+    ----------
+    values : ndarray or CSC array of shape (n_rows, n_features)
+        float32 or float64, in any memory order. NaN is missing. A text column holds level numbers.
+    target : ndarray of shape (n_rows,)
+        Class numbers, which index `classes`, or float64 outcomes.
+    classes : ndarray or None
+        The user's labels, sorted. None for a regression. After `take_rows` some may have no row.
+    names : ndarray of str
+    levels : dict
+        The sorted levels of each text column, by column index.
+    groups : ndarray of int or None
+        Rows with the same number belong to one subject and are never split.
+    ids : ndarray of int
+        Columns that only label the rows, and are never features.
+    """
+
+    values: Any
+    target: Array
+    classes: Array | None
+    names: Array
+    levels: dict[int, Array]
+    groups: Indices | None
+    ids: Indices
+
+    @property
+    def n_rows(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def is_classification(self) -> bool:
+        return self.classes is not None
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.is_classification else "regression"
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def labels(self) -> Array:
+        """The target as the user gave it."""
+        return self.target if self.classes is None else self.classes[self.target]
+
+    @cached_property
+    def class_counts(self) -> Indices:
+        return np.bincount(self.target, minlength=self.n_classes)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Row weights that sum to 1 and give each class the same total."""
+        if not self.is_classification:
+            return np.full(self.n_rows, 1 / self.n_rows)
+        return 1 / (self.class_counts[self.target] * np.count_nonzero(self.class_counts))
+
+    @cached_property
+    def subjects(self) -> Indices:
+        """Each row's independent unit, numbered from 0: its group, or else the row itself."""
+        if self.groups is None:
+            return np.arange(self.n_rows)
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    @cached_property
+    def is_text(self) -> Array:
+        mask = np.zeros(self.n_features, dtype=bool)
+        mask[list(self.levels)] = True
+        return mask
+
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats]:
+        """Each column's lowest and highest observed value; NaN where it has none."""
+        if sparse.issparse(self.values):
+            low, high = self.values.nanmin(axis=0), self.values.nanmax(axis=0)
+            return low.toarray().ravel(), high.toarray().ravel()
+        return np.fmin.reduce(self.values, axis=0), np.fmax.reduce(self.values, axis=0)
+
+    @cached_property
+    def usable(self) -> Indices:
+        """The columns that may be chosen: those that vary and are not ids."""
+        low, high = self.ranges
+        varies = low < high
+        varies[self.ids] = False
+        return np.flatnonzero(varies)
+
+    def columns(self, indices: Indices | slice) -> Floats:
+        """These columns as a dense array of shape (n_rows, n_indices), perhaps a view."""
+        if sparse.issparse(self.values):
+            return self.values[:, indices].toarray()
+        if isinstance(indices, slice) or not self.values.flags.c_contiguous:
+            return self.values[:, indices]
+        return self.values.take(indices, axis=1)
+
+    @property
+    def block_size(self) -> int:
+        """How many columns to make dense at a time."""
+        return max(_BLOCK_CELLS // self.n_rows, 1)
+
+    def blocks(self, indices: Indices) -> Iterator[tuple[slice, Floats]]:
+        """Walk over columns in small dense blocks, with each one's place in `indices`."""
+        for start in range(0, len(indices), self.block_size):
+            part = slice(start, start + self.block_size)
+            yield part, self.columns(indices[part])
+
+    def take_rows(self, rows: Indices) -> "Dataset":
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, values=self.values[rows], target=self.target[rows], groups=groups)
+
+    def take_columns(self, indices: Indices) -> "Dataset":
+        texts = np.flatnonzero(self.is_text[indices])
+        return replace(
+            self,
+            values=self.values[:, indices],
+            names=self.names[indices],
+            levels={int(place): self.levels[indices[place]] for place in texts},
+            ids=np.flatnonzero(np.isin(indices, self.ids)),
+        )
+
+    def find(self, features: Sequence[str | int] | str | None) -> Indices:
+        """The sorted column indices of features given by name or by position."""
+        if features is None:
+            return NO_INDICES
+        wanted = [features] if isinstance(features, str | int) else features
+        names = pd.Index(self.names)
+        return np.unique(np.array([_position(names, one) for one in wanted], dtype=np.intp))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The features, dense, with text columns as text again."""
+        frame = pd.DataFrame(self.columns(slice(None)), columns=self.names, copy=True)
+        for column, levels in self.levels.items():
+            codes = np.nan_to_num(frame.iloc[:, column].to_numpy(), nan=-1).astype(int)
+            frame.isetitem(column, pd.Categorical.from_codes(codes, levels))
+        return frame
+
+
+def _position(names: pd.Index, feature: str | int) -> int:
+    if isinstance(feature, str):
+        if feature in names:
+            return names.get_loc(feature)
+        similar = get_close_matches(feature, names, n=1)
+        advice = f"Did you mean {similar[0]!r}?" if similar else "Check the column names."
+        raise InputError(f"There is no feature named {feature!r}. {advice}")
+    is_position = isinstance(feature, int | np.integer) and not isinstance(feature, bool)
+    if not is_position or not 0 <= feature < len(names):
+        raise InputError(
+            f"{feature!r} is not a feature. Pass a name, or a position from 0 to {len(names) - 1}."
+        )
+    return feature

@@ -1,0 +1,39 @@
+"""The one table of methods. It loads nothing, so that the command's help can read it."""
+
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pkgutil import resolve_name
+from typing import Any
+
+from featsift.errors import InputError
+
+
+@dataclass(frozen=True)
+class Method:
+    """A selector class, as `module:Class` under `featsift.selectors`, and its fixed options."""
+
+    selector: str
+    summary: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+METHODS = {
+    "lmsss": Method("lmsss:LMSSS", "MIC filter, light runs, then evolution in the shrunk space"),
+}
+
+DEFAULT_METHOD = "lmsss"
+
+
+def make_selector(method: str, **options: Any) -> Any:
+    """The selector that a method's name stands for, with these options."""
+    if method not in METHODS:
+        similar = get_close_matches(method.lower(), METHODS, n=1)
+        advice = (
+            f"Did you mean {similar[0]!r}?" if similar else f"Choose from {', '.join(METHODS)}."
+        )
+        raise InputError(f"There is no method {method!r}. {advice}")
+    entry = METHODS[method]
+    selector = resolve_name(f"featsift.selectors.{entry.selector}")()
+    if unknown := sorted(set(options) - set(known := selector.get_params())):
+        raise InputError(f"{method} has no option {unknown[0]!r}. It has: {', '.join(known)}.")
+    return selector.set_params(**entry.options | options)

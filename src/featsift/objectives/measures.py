@@ -1,0 +1,96 @@
+"""Errors of many rows of predictions at once, under scikit-learn's names for the scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.metrics import get_scorer_names
+
+from featsift.data.dataset import Dataset
+from featsift.errors import InputError
+from featsift.runtime.arrays import Array, Floats
+
+Scoring: TypeAlias = str | Callable[..., float] | None
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`errors(predictions, data)` takes one row of class numbers or outcomes per candidate."""
+
+    label: str
+    for_classes: bool
+    errors: Callable[[Array, Dataset], Floats]
+
+
+def _class_f1(predictions: Array, data: Dataset) -> Floats:
+    codes = predictions.astype(np.intp)
+    cells = (np.arange(len(codes))[:, None] * data.n_classes + codes).ravel()
+    shape = (len(codes), data.n_classes)
+    hits = np.bincount(cells, (codes == data.target).ravel(), shape[0] * shape[1]).reshape(shape)
+    called = np.bincount(cells, minlength=hits.size).reshape(shape)
+    return 2 * hits / np.maximum(called + data.class_counts, 1)
+
+
+def _squared(predictions: Array, data: Dataset) -> Floats:
+    return np.square(predictions - data.target).mean(axis=1)
+
+
+MEASURES = {
+    "balanced_accuracy": Measure("balanced error", True, lambda p, d: (p != d.target) @ d.weights),
+    "accuracy": Measure("error rate", True, lambda p, d: (p != d.target).mean(axis=1)),
+    "f1": Measure("1 - F1", True, lambda p, d: 1 - _class_f1(p, d)[:, 1]),
+    "f1_macro": Measure(
+        "1 - macro F1", True, lambda p, d: 1 - _class_f1(p, d)[:, d.class_counts > 0].mean(axis=1)
+    ),
+    "f1_weighted": Measure(
+        "1 - weighted F1", True, lambda p, d: (1 - _class_f1(p, d)) @ d.class_counts / d.n_rows
+    ),
+    "r2": Measure("1 - R²", False, lambda p, d: _squared(p, d) / (d.target.var() or 1)),
+    "neg_mean_squared_error": Measure("mean squared error", False, _squared),
+    "neg_root_mean_squared_error": Measure("RMSE", False, lambda p, d: np.sqrt(_squared(p, d))),
+    "neg_mean_absolute_error": Measure(
+        "mean absolute error", False, lambda p, d: np.abs(p - d.target).mean(axis=1)
+    ),
+}
+
+
+def check_scoring(scoring: Scoring, data: Dataset) -> Any:
+    """The scorer or its name. The default weighs classes equally, or is R²."""
+    if scoring is None:
+        return "balanced_accuracy" if data.is_classification else "r2"
+    if callable(scoring):
+        return scoring
+    if scoring not in MEASURES and scoring not in get_scorer_names():
+        raise InputError(
+            f"scoring is {scoring!r}. Pass a scikit-learn scorer or its name, "
+            "such as 'balanced_accuracy', 'accuracy', 'f1_macro' or 'r2'."
+        )
+    if scoring in MEASURES and MEASURES[scoring].for_classes != data.is_classification:
+        raise InputError(
+            f"scoring={scoring!r} does not suit a {data.task}. Pass another, or set the task."
+        )
+    if scoring == "f1" and data.n_classes > 2:
+        raise InputError(
+            f"scoring='f1' needs two classes, and y has {data.n_classes}. "
+            "Pass 'f1_macro' or 'f1_weighted'."
+        )
+    return scoring
+
+
+def standard_errors(measure: Measure, predictions: Array, data: Dataset) -> Floats:
+    """The sampling error of each row's measure, counting each group of rows as one sample."""
+    errors = measure.errors(predictions, data)
+    if not measure.for_classes:
+        # Leave out one subject at a time, in at most 20 batches.
+        batches = data.subjects % 20
+        rests = [np.flatnonzero(batches != batch) for batch in np.unique(batches)]
+        outcomes = data.take_columns(np.arange(0))
+        again = [measure.errors(predictions[:, rest], outcomes.take_rows(rest)) for rest in rests]
+        return np.std(again, axis=0) * np.sqrt(len(rests) - 1)
+    even = measure in (MEASURES["balanced_accuracy"], MEASURES["f1_macro"])
+    shares = np.bincount(data.subjects, data.weights if even else None)
+    n_effective = shares.sum() ** 2 / (shares @ shares)
+    # Agresti and Coull's two extra misses and hits: a perfect score is uncertain too.
+    rate = (errors * n_effective + 2) / (n_effective + 4)
+    return np.sqrt(rate * (1 - rate) / (n_effective + 4))

@@ -1,0 +1,226 @@
+"""Compiled leave-one-out k-nearest-neighbour predictions.
+
+Samples fill the vector lanes, in strips of 16. `distances[strip, row, lane]` is the squared
+distance from `row` to sample `strip * 16 + lane`. Distances come from differences, not from dot
+products, so that equal rows are exactly 0 apart. Rows that tie for the k-th place share the
+remaining votes equally, so the order of the rows never matters.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from featsift.runtime.arrays import Floats, Indices, Masks
+from featsift.runtime.kernels import kernel
+from featsift.runtime.lanes import (
+    LANES,
+    add,
+    if_less,
+    load,
+    load_splat,
+    maximum,
+    minimum,
+    multiply_add,
+    splat,
+    store,
+    subtract,
+)
+
+# Features summed in one sweep: two strips of them fit the first-level cache.
+_CHUNK = 192
+# Above this many features, copying a tile to its mirror image is cheaper than computing it.
+_MIRROR_FROM = 12
+# Distances this close, in relative terms, differ by float32 rounding alone.
+_TIE = 2e-6
+
+
+@kernel
+def _add_squared_differences(
+    packed: Floats, n_features: int, n_rows: int, is_first: bool, is_half: bool, distances: Floats
+) -> None:
+    n_strips, n_padded, _ = distances.shape
+    for strip in range(n_strips):
+        for row in range(strip * LANES if is_half else 0, n_rows, 4):
+            tile = (strip * n_padded + row) * LANES
+            if is_first:
+                sum0 = sum1 = sum2 = sum3 = splat(0.0)
+            else:
+                sum0, sum1 = load(distances, tile), load(distances, tile + LANES)
+                sum2, sum3 = load(distances, tile + 2 * LANES), load(distances, tile + 3 * LANES)
+            samples_at = strip * _CHUNK * LANES
+            rows_at = row // LANES * _CHUNK * LANES + row % LANES
+            for feature in range(n_features):
+                samples = load(packed, samples_at + feature * LANES)
+                at = rows_at + feature * LANES
+                gap = subtract(samples, load_splat(packed, at))
+                sum0 = multiply_add(gap, gap, sum0)
+                gap = subtract(samples, load_splat(packed, at + 1))
+                sum1 = multiply_add(gap, gap, sum1)
+                gap = subtract(samples, load_splat(packed, at + 2))
+                sum2 = multiply_add(gap, gap, sum2)
+                gap = subtract(samples, load_splat(packed, at + 3))
+                sum3 = multiply_add(gap, gap, sum3)
+            store(distances, tile, sum0)
+            store(distances, tile + LANES, sum1)
+            store(distances, tile + 2 * LANES, sum2)
+            store(distances, tile + 3 * LANES, sum3)
+
+
+@kernel
+def _fill_distances(
+    features: Floats, chosen: Indices, n_rows: int, packed: Floats, distances: Floats
+) -> None:
+    n_strips, n_padded, _ = distances.shape
+    is_half = len(chosen) > _MIRROR_FROM
+    for start in range(0, max(len(chosen), 1), _CHUNK):
+        count = min(_CHUNK, len(chosen) - start)
+        for place in range(count):
+            source = chosen[start + place] * n_padded
+            for strip in range(n_strips):
+                samples = load(features, source + strip * LANES)
+                store(packed, (strip * _CHUNK + place) * LANES, samples)
+        _add_squared_differences(packed, count, n_rows, start == 0, is_half, distances)
+    if is_half:
+        for strip in range(n_strips):
+            for other in range(strip):
+                for row in range(LANES):
+                    for lane in range(LANES):
+                        mirrored = distances[other, np.uintp(strip * LANES + lane), row]
+                        distances[strip, np.uintp(other * LANES + row), lane] = mirrored
+
+
+@kernel
+def _kth_smallest(distances: Floats, at: int, n_rows: int, k: int, passed_over: Floats) -> Any:
+    """Each lane's k-th smallest, five at a time, by a branch-free sorting network."""
+    empty, taken = splat(np.inf), splat(-1.0)
+    source, wanted = distances, (k - 1) % 5 + 1
+    fifth = empty
+    for _ in range((k + 4) // 5):
+        first = empty if wanted > 4 else taken
+        second = empty if wanted > 3 else taken
+        third = empty if wanted > 2 else taken
+        fourth = empty if wanted > 1 else taken
+        fifth = empty
+        for row in range(n_rows):
+            new = load(source, at + row * LANES)
+            first, new = minimum(first, new), maximum(first, new)
+            second, new = minimum(second, new), maximum(second, new)
+            third, new = minimum(third, new), maximum(third, new)
+            fourth, new = minimum(fourth, new), maximum(fourth, new)
+            if k > 5:
+                store(passed_over, row * LANES, maximum(fifth, new))
+            fifth = minimum(fifth, new)
+        source, at, wanted = passed_over, 0, 5
+    return fifth
+
+
+@kernel
+def _vote(
+    distances: Floats, at: int, low: Any, high: Any, k: int, class_ends: Indices, tallies: Floats
+) -> Any:
+    """Each lane's winning class. A tied vote goes to the first class, as in scikit-learn."""
+    zero, one = splat(0.0), splat(1.0)
+    all_nearer = all_tied = zero
+    start = 0
+    for code, end in enumerate(class_ends):
+        nearer = within = zero
+        for row in range(start, end):
+            distance = load(distances, at + row * LANES)
+            nearer = add(nearer, if_less(distance, low, one, zero))
+            within = add(within, if_less(distance, high, one, zero))
+        tied = subtract(within, nearer)
+        store(tallies, 2 * code * LANES, nearer)
+        store(tallies, (2 * code + 1) * LANES, tied)
+        all_nearer, all_tied = add(all_nearer, nearer), add(all_tied, tied)
+        start = end
+    left = subtract(splat(float(k)), all_nearer)
+    most = winner = zero
+    for code in range(len(class_ends)):
+        # Scaled by the number of tied rows, the votes are whole numbers and compare exactly.
+        votes = multiply_add(load(tallies, 2 * code * LANES), all_tied, zero)
+        votes = multiply_add(load(tallies, (2 * code + 1) * LANES), left, votes)
+        winner = if_less(most, votes, splat(float(code)), winner)
+        most = maximum(most, votes)
+    return winner
+
+
+@kernel
+def _average(
+    distances: Floats, at: int, low: Any, high: Any, k: int, outcomes: Floats, tallies: Floats
+) -> Any:
+    """Each lane's mean outcome over its neighbours."""
+    zero, one = splat(0.0), splat(1.0)
+    nearer = within = nearer_sum = within_sum = zero
+    for row in range(len(outcomes)):
+        distance, outcome = load(distances, at + row * LANES), load_splat(outcomes, row)
+        nearer = add(nearer, if_less(distance, low, one, zero))
+        within = add(within, if_less(distance, high, one, zero))
+        nearer_sum = add(nearer_sum, if_less(distance, low, outcome, zero))
+        within_sum = add(within_sum, if_less(distance, high, outcome, zero))
+    store(tallies, 0, nearer)
+    store(tallies, LANES, subtract(within, nearer))
+    for lane in range(LANES):
+        tallies[0, lane] = (k - tallies[0, lane]) / tallies[1, lane]
+    total = multiply_add(subtract(within_sum, nearer_sum), load(tallies, 0), nearer_sum)
+    return multiply_add(total, splat(1 / k), zero)
+
+
+@kernel
+def _aligned(n_strips: int, n_rows: int) -> Floats:
+    """Scratch space whose vectors never straddle a cache line."""
+    flat = np.zeros((n_strips * n_rows + 1) * LANES, dtype=np.float32)
+    start = -np.intp(flat.ctypes.data // 4) % LANES
+    return flat[start : start + n_strips * n_rows * LANES].reshape(n_strips, n_rows, LANES)
+
+
+@kernel
+def predict_left_out(
+    features: Floats,
+    owners: Indices,
+    barred: Indices,
+    outcomes: Floats,
+    class_ends: Indices,
+    k: int,
+    masks: Masks,
+    predictions: Floats,
+) -> None:
+    """Predict every sample from its k nearest others, once per mask.
+
+    Parameters
+    ----------
+    features : float32 array of shape (n_outputs, n_padded)
+        One standardised feature per row, padded to whole strips. Samples are sorted by class.
+    owners : array of shape (n_outputs,)
+        The mask bit that switches each row of `features` on; -1 if it is always on.
+    barred : array
+        Flat places in the distance array of the pairs that may not be neighbours.
+    outcomes : float32 array of shape (n_rows,)
+    class_ends : array of shape (n_classes,)
+        Where each class's samples end. Empty for a regression.
+    predictions : float32 array of shape (n_masks, n_padded)
+    """
+    n_rows, n_padded = len(outcomes), features.shape[1]
+    n_strips = n_padded // LANES
+    distances, packed = _aligned(n_strips, n_padded), _aligned(n_strips, _CHUNK)
+    passed_over = _aligned(np.intp(1), n_padded)
+    flat = distances.reshape(-1)
+    tallies = np.empty((2 * len(class_ends) + 2, LANES), dtype=np.float32)
+    chosen = np.empty(len(owners) + 1, dtype=np.intp)
+    for index in range(len(masks)):
+        count = 0
+        for output, owner in enumerate(owners):
+            chosen[np.uintp(count)] = output
+            count += owner < 0 or masks[index, np.uintp(owner)]
+        _fill_distances(features, chosen[:count], n_rows, packed, distances)
+        for pair in barred:
+            flat[np.uintp(pair)] = np.inf
+        for strip in range(n_strips):
+            at = strip * n_padded * LANES
+            kth = _kth_smallest(distances, at, n_rows, k, passed_over)
+            low = multiply_add(kth, splat(1 - _TIE), splat(0.0))
+            high = multiply_add(kth, splat(1 + _TIE), splat(1e-30))
+            if len(class_ends):
+                result = _vote(distances, at, low, high, k, class_ends, tallies)
+            else:
+                result = _average(distances, at, low, high, k, outcomes, tallies)
+            store(predictions, index * n_padded + strip * LANES, result)

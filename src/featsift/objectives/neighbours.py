@@ -1,0 +1,92 @@
+"""The leave-one-out error of k nearest neighbours."""
+
+import numpy as np
+
+from featsift.data.dataset import Dataset
+from featsift.data.prepare import standardise
+from featsift.errors import InputError
+from featsift.objectives.base import Objective
+from featsift.objectives.measures import MEASURES, Scoring, check_scoring, standard_errors
+from featsift.objectives.neighbour_kernels import predict_left_out
+from featsift.runtime.arrays import NO_INDICES, Floats, Indices, Masks
+from featsift.runtime.lanes import LANES
+from featsift.runtime.threads import spread
+
+# Each thread holds all distances between rows: 400 MB at this limit.
+MAX_ROWS = 10_000
+# Work is counted in squared differences, of which a core does some 40 a nanosecond.
+_WORK_PER_CALL = 2e9
+_WORK_WORTH_A_THREAD = 1e7
+# Finding the neighbours costs about as much as the distances of this many features.
+_OVERHEAD_FEATURES = 30
+
+
+class NeighbourError(Objective):
+    """Each row is predicted from its nearest other rows, on standardised columns.
+
+    With groups, a row's neighbours all come from other groups.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        columns: Indices,
+        kept: Indices = NO_INDICES,
+        *,
+        scoring: Scoring = None,
+        n_neighbors: int = 5,
+    ) -> None:
+        if data.n_rows > MAX_ROWS:
+            raise InputError(
+                f"Leave-one-out neighbours take at most {MAX_ROWS:,} rows, not {data.n_rows:,}. "
+                "Set max_rows, or use AutoSelector."
+            )
+        self.columns, self.kept = columns, kept
+        self._measure = MEASURES[check_scoring(scoring, data)]
+        self.measure = self._measure.label
+        self._order = np.argsort(data.target, kind="stable")
+        self._truth = data.take_columns(NO_INDICES).take_rows(self._order)
+
+        values, owners = standardise(data, np.concatenate([kept, columns]))
+        n_padded = -(-data.n_rows // LANES) * LANES
+        self._features = np.zeros((len(owners), n_padded), dtype=np.float32)
+        self._features[:, : data.n_rows] = values.T[:, self._order]
+        self._owners = np.maximum(owners - len(kept), -1)
+
+        subjects = self._truth.subjects
+        samples, rows = np.nonzero(subjects[:, None] == subjects)
+        self._barred = (samples // LANES * n_padded + rows) * LANES + samples % LANES
+        self._k = int(min(n_neighbors, data.n_rows - np.bincount(subjects).max()))
+        self._class_ends = np.cumsum(data.class_counts) if data.is_classification else NO_INDICES
+        # float32 holds standardised outcomes well, whatever their unit.
+        self._centre, self._spread = data.target.mean(), data.target.std() or 1
+        self._outcomes = ((self._truth.target - self._centre) / self._spread).astype(np.float32)
+
+    def __call__(self, masks: Masks) -> Floats:
+        return self._measure.errors(self._predict_sorted(masks), self._truth)
+
+    def standard_errors(self, masks: Masks) -> Floats:
+        return standard_errors(self._measure, self._predict_sorted(masks), self._truth)
+
+    def predict(self, masks: Masks) -> Floats:
+        """Each row's left-out class number or outcome, of shape (n_masks, n_rows)."""
+        return self._predict_sorted(masks)[:, np.argsort(self._order)]
+
+    def _predict_sorted(self, masks: Masks) -> Floats:
+        masks = np.ascontiguousarray(masks)
+        n_rows = len(self._outcomes)
+        predictions = np.empty((len(masks), self._features.shape[1]), dtype=np.float32)
+        shared = self._features, self._owners, self._barred, self._outcomes, self._class_ends
+
+        def predict(part: slice) -> None:
+            predict_left_out(*shared, self._k, masks[part], predictions[part])
+
+        size = np.count_nonzero(masks) / max(len(masks), 1) + len(self.kept)
+        work = n_rows**2 / 2 * (size + _OVERHEAD_FEATURES)
+        if work * len(masks) < _WORK_WORTH_A_THREAD:
+            predict(slice(None))
+        else:
+            spread(predict, len(masks), step=int(_WORK_PER_CALL / work))
+        if self._truth.is_classification:
+            return predictions[:, :n_rows]
+        return predictions[:, :n_rows].astype(np.float64) * self._spread + self._centre

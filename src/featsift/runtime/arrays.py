@@ -1,0 +1,19 @@
+"""Names for the kinds of array that the layers pass to each other."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+# One row per subset, one column per feature of the space being searched.
+Masks: TypeAlias = NDArray[np.bool_]
+
+NO_INDICES: Indices = np.empty(0, dtype=np.intp)
+
+
+def best_first(scores: Array) -> Indices:
+    """Order by falling score. Ties go to the lower index, and NaN comes last."""
+    return np.argsort(-scores, kind="stable")

@@ -1,0 +1,5 @@
+"""One number per feature. Each score is `f(X, y)`, so `SelectKBest(mic)` works."""
+
+from featsift.scores.mic import mic
+
+__all__ = ["mic"]

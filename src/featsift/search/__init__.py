@@ -1,0 +1,1 @@
+"""Searches over subsets, and the front that they return."""

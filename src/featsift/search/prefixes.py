@@ -1,0 +1,39 @@
+"""The front of a ranking: its first few features, at a ladder of sizes."""
+
+import numpy as np
+
+from featsift.data.folds import sample_rows
+from featsift.objectives.neighbours import NeighbourError
+from featsift.runtime.arrays import Indices
+from featsift.search.front import Front
+from featsift.search.job import Job
+
+SIZE_LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 75, 100)
+# The curve only guides the choice of size, and its cost is quadratic in rows.
+_MAX_ROWS = 2_000
+
+
+def prefix_front(job: Job, ranking: Indices, own_size: int | None = None) -> Front:
+    """Score the first few of the ranked candidates by leave-one-out neighbours.
+
+    `own_size` adds the number of candidates that the method would choose by its own rule.
+    """
+    most = min(job.max_size, len(ranking))
+    wanted = [size - len(job.kept) for size in SIZE_LADDER]
+    wanted += [most if job.is_capped or most < SIZE_LADDER[-1] else 0, min(own_size or 0, most)]
+    smallest = 0 if len(job.kept) else 1
+    counts = np.unique([count for count in wanted if smallest <= count <= most])
+    used = np.concatenate([job.kept, ranking[: counts[-1]]])
+    # A fixed sample keeps a deterministic method deterministic.
+    rows = sample_rows(job.data, _MAX_ROWS, np.random.default_rng(0))
+    kept, ranked = np.split(np.arange(len(used)), [len(job.kept)])
+    objective = NeighbourError(job.data.take_columns(used).take_rows(rows), ranked, kept)
+    masks = np.arange(counts[-1]) < counts[:, None]
+    return Front(
+        subsets=[np.sort(used[: len(kept) + count]) for count in counts],
+        errors=objective(masks),
+        standard_errors=objective.standard_errors(masks),
+        measure=objective.measure,
+        names=job.data.names,
+        ranking=np.concatenate([job.kept, ranking]),
+    )

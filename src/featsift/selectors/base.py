@@ -1,0 +1,188 @@
+"""What every selector shares: input checks, the size options, kept features, seeds, threads."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from featsift.data.checks import check_dataset
+from featsift.data.dataset import Dataset, Task
+from featsift.data.features import listed
+from featsift.errors import InputError, notify
+from featsift.runtime.arrays import Array, Indices
+from featsift.runtime.progress import should_stop
+from featsift.runtime.seeds import Seed, make_rng
+from featsift.runtime.threads import use_threads
+from featsift.search.front import Front
+from featsift.search.job import Job
+from featsift.search.prefixes import prefix_front
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Selector(SelectorMixin, BaseEstimator):
+    """The base of all selectors. A subclass is a dataclass of its options and a `_search`.
+
+    Parameters
+    ----------
+    n_features_to_select : int, optional
+        Take the best subset of at most this size; of a ranking, exactly this size. By default the
+        method chooses the size.
+    max_features : int, optional
+        A cap under which the size is still chosen.
+    keep : list of names or positions, optional
+        Features that are in every subset. They count towards its size.
+    task : {"auto", "classification", "regression"}, default="auto"
+        By default text, booleans, categories and few whole numbers are classes.
+    random_state : int, Generator or RandomState, optional
+    n_jobs : int, optional
+        Threads; by default all the cores that no outer loop is using. It never changes a result.
+
+    Attributes
+    ----------
+    front_ : Front
+        The best subset found at each size.
+    support_ : bool array of shape (n_features,)
+    task_ : str
+    partial_ : bool
+        Whether the search was stopped early. See `featsift.watch`.
+    """
+
+    n_features_to_select: int | None = None
+    max_features: int | None = None
+    keep: Sequence[str | int] | None = None
+    task: Task = "auto"
+    random_state: Seed = None
+    n_jobs: int | None = None
+
+    # With metadata routing on, groups reach `fit` without anyone having to ask.
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Choose features.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
+            May have missing values and text columns.
+        y : array-like of shape (n_samples,)
+        groups : array-like of shape (n_samples,), optional
+            Each row's subject. Rows of one subject are never used to predict each other.
+        """
+        self._check_options()
+        data = check_dataset(X, y, groups=groups, task=self.task)
+        if data is X:
+            self.n_features_in_, self.feature_names_in_ = data.n_features, data.names
+        else:
+            validate_data(self, X, skip_check_array=True)
+            _mention_oddities(data)
+        job = self._make_job(data)
+        with use_threads(self.n_jobs):
+            self.front_ = self._search(job) if job.max_size else prefix_front(job, job.kept[:0])
+        self.task_, self.partial_ = data.task, should_stop()
+        self._allowed = np.union1d(job.kept, job.candidates)
+        self._select(self.n_features_to_select)
+        return self
+
+    def with_size(self, size: int) -> Self:
+        """A fitted copy that selects `front_.subset(size)`. Nothing is searched again."""
+        check_is_fitted(self)
+        resized = copy(self)
+        resized.n_features_to_select, resized.max_features = size, None
+        resized._check_options()
+        resized._select(size)
+        return resized
+
+    @abstractmethod
+    def _search(self, job: Job) -> Front:
+        """Find subsets of the job's data, each with its kept features."""
+
+    def _choose(self) -> Indices:
+        """The subset to take when no size is given."""
+        return self.front_.smallest_good_subset()
+
+    def _check_options(self) -> None:
+        """Refuse bad options before any work. Subclasses extend this."""
+        self._check_counts("n_features_to_select", "max_features", optional=True)
+
+    def _check_counts(self, *names: str, least: int = 1, optional: bool = False) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if value is None and optional:
+                continue
+            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+                raise InputError(f"{name} is {value!r}. Pass a whole number from {least} up.")
+
+    def _check_shares(self, *names: str, optional: bool = False) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if value is None and optional:
+                continue
+            if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+                raise InputError(f"{name} is {value!r}. Pass a number from 0 to 1.")
+
+    def _check_choice(self, name: str, choices: Sequence[Any]) -> None:
+        if (value := getattr(self, name)) not in choices:
+            raise InputError(f"{name} is {value!r}. Pass one of {listed(choices, len(choices))}.")
+
+    def _make_job(self, data: Dataset) -> Job:
+        kept = data.find(self.keep)
+        candidates = np.setdiff1d(data.usable, kept, assume_unique=True)
+        if not len(candidates) and not len(kept):
+            raise InputError(
+                f"None of the {data.n_features} feature(s) can be chosen: each is constant, empty "
+                "or an id. Check that samples are in rows and features in columns."
+            )
+        caps = [cap for cap in (self.n_features_to_select, self.max_features) if cap is not None]
+        if caps and min(caps) < len(kept):
+            raise InputError(
+                f"{len(kept)} features are always kept, which is more than the size of "
+                f"{min(caps)}. Kept features count towards the size, so raise it."
+            )
+        return Job(
+            data=data,
+            candidates=candidates,
+            kept=kept,
+            max_size=int(min([len(candidates), *(cap - len(kept) for cap in caps)])),
+            is_capped=bool(caps),
+            is_size_given=self.n_features_to_select is not None,
+            rng=make_rng(self.random_state),
+        )
+
+    def _select(self, size: int | None) -> None:
+        if size is None:
+            chosen = self._choose() if len(self.front_) > 1 else self.front_.subsets[0]
+        else:
+            size = min(size, self.max_features or size)
+            chosen = self._allowed if size > len(self._allowed) else self.front_.subset(size)
+        self.support_ = np.zeros(self.n_features_in_, dtype=bool)
+        self.support_[chosen] = True
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _mention_oddities(data: Dataset) -> None:
+    if len(data.ids):
+        notify(
+            f"These columns only label the rows, and are left out: {listed(data.names[data.ids])}."
+        )
+    if data.classes is not None and (lone := data.class_counts == 1).any():
+        notify(
+            f"These classes have one row each, so no choice of features can be checked on them: "
+            f"{listed(data.classes[lone])}."
+        )
