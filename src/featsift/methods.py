@@ -19,6 +19,7 @@ class Method:
 
 METHODS = {
     "lmsss": Method("lmsss:LMSSS", "MIC filter, light runs, then evolution in the shrunk space"),
+    "anova": Method("filter:Filter", "Rank by the F statistic", {"score_func": "anova"}),
 }
 
 DEFAULT_METHOD = "lmsss"

@@ -1,4 +1,4 @@
-"""Calling any score function, ours or not, on a checked data set."""
+"""Calling any score function on a checked data set, and what our own scores share."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -8,7 +8,8 @@ import numpy as np
 from featsift.data.dataset import Dataset
 from featsift.data.prepare import fill_and_encode
 from featsift.errors import InputError
-from featsift.runtime.arrays import Floats
+from featsift.runtime.arrays import Floats, Indices
+from featsift.runtime.threads import thread_map
 
 ScoreFunction: TypeAlias = Callable[[Any, Any], Any]
 
@@ -37,3 +38,31 @@ def score_columns(score_func: ScoreFunction, data: Dataset) -> Floats:
     if np.isnan(scores).all():
         raise InputError("score_func gave NaN for every feature. Check that it suits the target.")
     return scores
+
+
+def map_blocks(
+    data: Dataset, task: Callable[[slice], object], n_columns: int, step: int | None = None
+) -> None:
+    """Call `task` on slices of the columns. Unlike `spread`'s, they ignore the thread count."""
+    step = max(min(step or data.block_size, data.block_size), 1)
+    parts = [slice(start, start + step) for start in range(0, n_columns, step)]
+    thread_map(task, parts, stage="Scoring features")
+
+
+def score_blocks(
+    data: Dataset, score: Callable[[Indices], Floats], step: int | None = None
+) -> Floats:
+    """Gather `score(columns)` over blocks of the usable columns. The others score 0."""
+    scores, usable = np.zeros(data.n_features), data.usable
+
+    def score_part(part: slice) -> None:
+        scores[usable[part]] = score(usable[part])
+
+    map_blocks(data, score_part, len(usable), step)
+    return without_noise(scores)
+
+
+def without_noise(scores: Floats) -> Floats:
+    """Round to 10 digits, so that equal scores tie and are not ordered by rounding error."""
+    fractions, exponents = np.frexp(scores)
+    return np.ldexp(np.rint(fractions * 2.0**34), exponents - 34)

@@ -1,0 +1,1 @@
+"""How well a selection does on new samples, and how much it changes with them."""
