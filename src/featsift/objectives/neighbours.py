@@ -4,7 +4,6 @@ import numpy as np
 
 from featsift.data.dataset import Dataset
 from featsift.data.prepare import standardise
-from featsift.errors import InputError
 from featsift.objectives.base import Objective
 from featsift.objectives.measures import MEASURES, Scoring, check_scoring, standard_errors
 from featsift.objectives.neighbour_kernels import predict_left_out
@@ -36,11 +35,6 @@ class NeighbourError(Objective):
         scoring: Scoring = None,
         n_neighbors: int = 5,
     ) -> None:
-        if data.n_rows > MAX_ROWS:
-            raise InputError(
-                f"Leave-one-out neighbours take at most {MAX_ROWS:,} rows, not {data.n_rows:,}. "
-                "Set max_rows, or use AutoSelector."
-            )
         self.columns, self.kept = columns, kept
         self._measure = MEASURES[check_scoring(scoring, data)]
         self.measure = self._measure.label

@@ -89,9 +89,8 @@ def _best_information(
     whole = n_clumps * width
     best = 0.0
     for columns in range(2, n_columns + 1):
-        if columns < n_rows or columns == n_columns or columns == n_rows:
-            gain = costs[whole] - costs[whole + columns - 1]
-            best = max(best, gain / np.log(min(columns, n_rows)))
+        gain = costs[whole] - costs[whole + columns - 1]
+        best = max(best, gain / np.log(min(columns, n_rows)))
     return best
 
 
@@ -217,14 +216,8 @@ def score_sorted(
     most_clumps = min(_CLUMPS_PER_COLUMN * (cells // 2), n_points) + 1
     scratch = np.empty((most_clumps + 2) * (cells + 2 * LANES), dtype=np.int32)
     work = np.empty((11, n_points + 1), dtype=np.int32)
-    x_ends, y_ends, x_runs, y_runs, x_by_y, cursors = (
-        work[5],
-        work[6],
-        work[7],
-        work[8],
-        work[9],
-        work[10],
-    )
+    x_ends, x_runs, x_by_y = work[5], work[6], work[7]
+    y_ends, y_runs, cursors = work[8], work[9], work[10]
     tallies = np.empty((4, outcomes.max() + 1), dtype=np.int64)
     scores = np.zeros(len(columns))
     for index in range(len(columns)):

@@ -11,6 +11,7 @@ from featsift.runtime.threads import thread_map
 from featsift.search.evolution import Evolution
 from featsift.search.operators import flip_bits, size_uniform_masks, uniform_crossover
 from featsift.search.population import Population
+from featsift.search.problem import Problem
 
 
 @dataclass(eq=False)
@@ -44,6 +45,13 @@ class VotingEvolution(SizeUniformEvolution):
             lost = np.flatnonzero(~(parents.masks.any(axis=0) | children.any(axis=0)))
             children[rng.integers(len(children), size=len(lost)), lost] = True
         return children
+
+
+def smallest_masks(problem: Problem) -> Masks:
+    """The leading features one at a time, and the kept features alone if there are any."""
+    n_singles = min(problem.n_features, max(problem.budget // 10, 1))
+    alone = int(len(problem.objective.kept) > 0)
+    return np.eye(n_singles + alone, problem.n_features, k=-alone, dtype=bool)
 
 
 def count_frequencies(runs: list[Evolution], elite_share: float) -> Floats:

@@ -7,15 +7,17 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from featsift.data.folds import folds_for_every_class, limit_rows, make_folds
+from featsift.errors import InputError
 from featsift.objectives.base import Objective
 from featsift.objectives.estimator import EstimatorError, check_estimator_suits, seeded
 from featsift.objectives.measures import MEASURES, Scoring, check_scoring
-from featsift.objectives.neighbours import NeighbourError
+from featsift.objectives.neighbours import MAX_ROWS, NeighbourError
 from featsift.runtime.arrays import Indices
 from featsift.runtime.seeds import draw_seed
 from featsift.search.evolution import Evolution
 from featsift.search.front import Front
 from featsift.search.job import Job
+from featsift.search.population import Population
 from featsift.search.problem import Problem
 from featsift.selectors.base import Selector
 
@@ -62,6 +64,9 @@ class EvolutionarySelector(Selector):
     def _evolution(self, problem: Problem) -> Evolution:
         return Evolution(problem, self.population_size)
 
+    def _run(self, problem: Problem) -> Population:
+        return self._evolution(problem).run()
+
     def _search(self, job: Job) -> Front:
         return self._evolve(self._affordable(job), job.candidates, self.n_evaluations)
 
@@ -70,11 +75,17 @@ class EvolutionarySelector(Selector):
         if self.estimator is not None:
             return job
         why = f"{type(self).__name__} compares all pairs of rows (see max_rows)"
-        return replace(job, data=limit_rows(job.data, self.max_rows, job.rng, why))
+        data = limit_rows(job.data, self.max_rows, job.rng, why)
+        if data.n_rows > MAX_ROWS:
+            raise InputError(
+                f"Leave-one-out neighbours take at most {MAX_ROWS:,} rows, not {data.n_rows:,}. "
+                "Set max_rows lower, or use AutoSelector."
+            )
+        return replace(job, data=data)
 
     def _evolve(self, job: Job, columns: Indices, budget: int) -> Front:
         problem = Problem(self._objective(job, columns), budget, job.max_size, job.rng)
-        population = self._evolution(problem).run()
+        population = self._run(problem)
         self.history_ = problem.history(n_features=len(job.candidates))
         return problem.front(population, job.data.names)
 

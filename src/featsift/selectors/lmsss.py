@@ -10,7 +10,13 @@ from featsift.scores.mic import mic
 from featsift.search.evolution import Evolution
 from featsift.search.front import Front
 from featsift.search.job import Job
-from featsift.search.lmsss import VotingEvolution, count_frequencies, rank_by_score_and_frequency
+from featsift.search.lmsss import (
+    VotingEvolution,
+    count_frequencies,
+    rank_by_score_and_frequency,
+    smallest_masks,
+)
+from featsift.search.population import Population
 from featsift.search.prefixes import prefix_front
 from featsift.search.problem import Problem
 from featsift.selectors.evolutionary import EvolutionarySelector
@@ -69,6 +75,11 @@ class LMSSS(EvolutionarySelector):
     def _evolution(self, problem: Problem) -> Evolution:
         reentry = round(self.reentry_share * self.n_evaluations / self.population_size)
         return VotingEvolution(problem, self.population_size, self.better_share, reentry)
+
+    def _run(self, problem: Problem) -> Population:
+        # Evolution seldom reaches the smallest size, so the budget's first part tries them all.
+        smallest = problem.evaluate(smallest_masks(problem))
+        return super()._run(problem) + smallest
 
     def _search(self, job: Job) -> Front:
         job = self._affordable(job)

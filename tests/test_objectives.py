@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+import twins
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
+
+from featsift.data.checks import check_dataset
+from featsift.data.folds import make_folds
+from featsift.objectives.estimator import EstimatorError
+from featsift.objectives.measures import MEASURES
+from featsift.objectives.neighbours import NeighbourError
+
+
+def neighbours(X, y, groups=None, **options):
+    data = check_dataset(X, y, groups=groups)
+    return NeighbourError(data, np.arange(data.n_features), **options)
+
+
+def masks_of(rng, n_features, sizes):
+    return np.array([rng.permutation(n_features) < size for size in sizes])
+
+
+@pytest.mark.parametrize("k", [1, 3, 5, 6, 13])
+@pytest.mark.parametrize("n_rows", [16, 37, 130])
+@pytest.mark.parametrize("regression", [False, True])
+def test_neighbours_equal_scikit_learn(n_rows, k, regression):
+    rng = np.random.default_rng(n_rows)
+    X = rng.normal(size=(n_rows, 450)) * rng.lognormal(0, 2, 450) + 100
+    y = rng.normal(size=n_rows) if regression else rng.permutation(n_rows) % 4
+    masks = masks_of(rng, 450, [1, 2, 12, 13, 192, 193, 450])
+    model = (KNeighborsRegressor if regression else KNeighborsClassifier)(k)
+    for mask, found in zip(masks, neighbours(X, y, n_neighbors=k).predict(masks), strict=True):
+        distances = model.fit(scale(X[:, mask]), y).kneighbors(n_neighbors=k + 1)[0]
+        tie_free = distances[:, k] > distances[:, k - 1] * (1 + 1e-5)
+        assert tie_free.mean() > 0.9
+        assert found[tie_free] == pytest.approx(model.predict(None)[tie_free], abs=1e-5)
+
+
+@pytest.mark.parametrize("regression", [False, True])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_neighbours_equal_twin_on_tied_data(regression, grouped):
+    rng = np.random.default_rng(1)
+    X = rng.integers(4, size=(53, 20)).astype(float)
+    y = rng.normal(size=53) if regression else rng.integers(3, size=53)
+    groups = rng.integers(15, size=53) if grouped else None
+    masks = masks_of(rng, 20, [1, 1, 2, 3, 5, 20])
+    expected = [
+        twins.left_out_predictions(X[:, mask], y, 5, regression=regression, groups=groups)
+        for mask in masks
+    ]
+    assert np.allclose(neighbours(X, y, groups).predict(masks), expected, atol=1e-5)
+
+
+def test_groups_are_left_out_whole():
+    rng = np.random.default_rng(2)
+    groups = np.repeat(np.arange(12), 4)
+    X, y = rng.normal(size=(12, 6))[groups] + rng.normal(0, 0.01, (48, 6)), groups % 2
+    expected = cross_val_predict(
+        KNeighborsClassifier(), scale(X), y, groups=groups, cv=LeaveOneGroupOut()
+    )
+    everything = np.ones((1, 6), dtype=bool)
+    assert (neighbours(X, y, groups).predict(everything) == expected).all()
+    assert neighbours(X, y)(everything) == 0 < neighbours(X, y, groups)(everything)
+
+
+@pytest.mark.parametrize("scoring", MEASURES)
+def test_measures_equal_scikit_learn_scorers(scoring):
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(60, 4))
+    if MEASURES[scoring].for_classes:
+        y = np.digitize(X[:, 0] + rng.normal(size=60), [0.6] if scoring == "f1" else [-0.2, 1])
+        model = KNeighborsClassifier().fit(scale(X), y)
+    else:
+        y = 1e4 * (X[:, 0] + rng.normal(size=60))
+        model = KNeighborsRegressor().fit(scale(X), y)
+    expected = (not scoring.startswith("neg_")) - get_scorer(scoring)(model, None, y)
+    objective, everything = neighbours(X, y, scoring=scoring), np.ones((1, 4), dtype=bool)
+    assert objective(everything) == pytest.approx([expected], rel=1e-5)
+    assert 0 < objective.standard_errors(everything)[0] < expected
+
+
+def test_kept_columns_are_in_every_subset():
+    rng = np.random.default_rng(4)
+    X, y = rng.normal(size=(40, 4)), np.arange(40) % 2
+    objective = NeighbourError(check_dataset(X, y), np.array([0, 1]), np.array([3]))
+    found = objective.predict(np.array([[False, False], [False, True]]))
+    for columns, predictions in zip([[3], [1, 3]], found, strict=True):
+        assert (predictions == twins.left_out_predictions(X[:, columns], y, 5)).all()
+
+
+def test_text_levels_have_no_order():
+    rng = np.random.default_rng(5)
+    codes, y = rng.integers(4, size=50), rng.normal(size=50)
+    everything = np.ones((1, 2), dtype=bool)
+    errors = [
+        neighbours(pd.DataFrame({"text": np.array(list(names))[codes], "x": y**2}), y)(everything)
+        for names in ("abcd", "cadb")
+    ]
+    assert errors[0] == pytest.approx(errors[1], rel=1e-5)
+
+
+def test_estimator_objective_equals_cross_val_score():
+    rng = np.random.default_rng(6)
+    X = rng.normal(size=(60, 5)) * [1, 100, 0.01, 1, 1]
+    y = np.where(X[:, 0] + rng.normal(size=60) > 0, "ill", "well")
+    data = check_dataset(X, y)
+    folds = make_folds(data, 4, rng)
+    model = LogisticRegression()
+    objective = EstimatorError(
+        data, np.arange(4), np.array([4]), estimator=model, scoring="neg_log_loss", folds=folds
+    )
+    pipeline = make_pipeline(StandardScaler(), model)
+    expected = cross_val_score(pipeline, X[:, [0, 2, 4]], y, cv=folds, scoring="neg_log_loss")
+    found = objective(np.array([[True, False, True, False]]))
+    assert found == pytest.approx([-expected.mean()], rel=1e-4)
