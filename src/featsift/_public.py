@@ -1,5 +1,8 @@
 """The names that `featsift` offers. They load on first use."""
 
+from featsift.assess.evaluation import Evaluation
+from featsift.assess.study import evaluate
+from featsift.data.readers import Table, read_table
 from featsift.errors import InputError, Notice
 from featsift.runtime.progress import watch
 from featsift.search.front import Front
@@ -8,10 +11,14 @@ from featsift.selectors.lmsss import LMSSS, ShrinkSpace
 
 __all__ = [
     "LMSSS",
+    "Evaluation",
     "Filter",
     "Front",
     "InputError",
     "Notice",
     "ShrinkSpace",
+    "Table",
+    "evaluate",
+    "read_table",
     "watch",
 ]

@@ -28,10 +28,13 @@ _OPTIONS = [
     click.option(
         "--text-as-missing", is_flag=True, help="Read words in columns of numbers as missing."
     ),
-    click.option("--encoding", metavar="NAME", default="utf-8", help="Such as cp1252 or utf-16."),
+    click.option(
+        "--encoding", metavar="NAME", default="utf-8-sig", help="If not UTF-8: cp1252, utf-16, ..."
+    ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--no-header", is_flag=True, help="The file has no names: use x1, x2, ..."),
     click.option("--worksheet", metavar="NAME", help="The sheet to read from an xlsx file."),
+    click.option("--samples-worksheet", metavar="NAME", help="The same, for --samples."),
     click.option("--layer", metavar="NAME", help="The h5ad layer to read instead of X, or 'raw'."),
 ]
 

@@ -1,12 +1,14 @@
 """Gene symbols and descriptions, from the data file or from a table of their own."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
+from featsift.data.features import listed
 from featsift.data.readers.cells import MISSING
 from featsift.data.readers.grid import Grid
-from featsift.data.readers.names import listing
+from featsift.data.readers.source import Source
 from featsift.errors import InputError
 
 # Headers in order of preference, reduced to lower-case letters.
@@ -26,26 +28,30 @@ def describe(facts: pd.DataFrame) -> pd.DataFrame:
         ]
         if fits:
             cells = facts.iloc[:, headers.pop(fits[0])].astype(object).reset_index(drop=True)
-            found[role] = cells.where(~cells.isin(MISSING | {"na", "---", "-666"}))
+            found[role] = cells.where(~cells.isin(MISSING | {"---", "-666"}))
     return found.dropna(axis="columns", how="all")
 
 
-def look_up(names: list[str], table: Grid) -> pd.DataFrame:
-    """Describe `names` from the table, by whichever of its columns holds most of them."""
+def annotate(source: Source, table: Grid) -> None:
+    """Describe the features from `table`, by whichever of its columns holds most of them."""
     facts = pd.DataFrame({name: table.text(j) for j, name in enumerate(table.header)})
     described = describe(facts)
     if described.empty:
         raise InputError(
-            f"The annotation file has the columns {listing(table.header)}. "
+            f"The annotation file has the columns {listed(table.header, 12)}. "
             "Name one of them 'symbol' or 'description'."
         )
-    # Ensembl ids come with and without a version.
-    wanted = pd.Series(names).str.replace(r"^(ENS\w+)\.\d+$", r"\1", regex=True)
-    keys = facts.replace(r"^(ENS\w+)\.\d+$", r"\1", regex=True)
-    key = keys[max(keys, key=lambda column: wanted.isin(keys[column]).sum())]
-    if not wanted.isin(key).any():
+    names = _unversioned(source.grid.header)
+    key = max((_unversioned(facts[name]) for name in facts), key=lambda ids: names.isin(ids).sum())
+    if not (n_found := names.isin(key).sum()):
         raise InputError(
-            f"No column of the annotation file holds the features' names ({listing(names, 4)})."
+            f"No column of the annotation file holds the features' names ({listed(names)})."
         )
-    described = described.set_axis(key)[~key.duplicated().to_numpy()]
-    return described.reindex(wanted).reset_index(drop=True)
+    found = described.set_axis(key)[~key.duplicated()].reindex(names).reset_index(drop=True)
+    source.annotations = found.combine_first(source.annotations)
+    source.notes.append(f"The annotation file describes {n_found:,} features.")
+
+
+def _unversioned(names: Iterable[str]) -> pd.Index:
+    """Ensembl ids come with and without a version."""
+    return pd.Index([name.split(".")[0] if name.startswith("ENS") else name for name in names])

@@ -8,11 +8,12 @@ from featsift.data.spreadsheet import unguard
 
 MISSING = frozenset(
     {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"}
+    | {"na", "NAN", "Null", "n.a.", "N.A.", "n.d.", ".", "--", "\\N"}
     | {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
 )
 # These are real levels in a column of text ("None", "-"), so they count only among numbers.
 _MISSING_NUMBER = re.compile(
-    r"n[./]?[ad]\.?|-?nan|null|none|missing|unknown|\\n|\.+|[-\u2013\u2014]+", re.IGNORECASE
+    r"n[./]?[ad]\.?|-?nan|null|none|missing|unknown|\.+|[-\u2013\u2014]+", re.IGNORECASE
 )
 _NUMBER = {
     decimal: re.compile(

@@ -5,77 +5,82 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from featsift.data.readers.cells import to_number
+from featsift.data.features import find_ids
 from featsift.data.readers.grid import Grid
+from featsift.data.readers.names import is_id_name
+from featsift.data.readers.source import Source
 from featsift.errors import InputError
 
-_ID_NAME = re.compile(
-    r"(?i:|unnamed: \d+|index|row.?names?|(.*[ _.-])?id|id[ _.-].*|(.*[ _.])?smiles"
-    r"|(sample|patient|subject|record|row)[ _.]?(id|name|no\.?|number)?)|.*[a-z]I[Dd]"
-)
+_MARKED_NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
+# A limit, a price or a measurement with its unit. "24h" and "4a" are more likely levels.
+_QUANTITY = re.compile(r"[-(]?[<>$€£] ?[\d.,]+\)?|-?[\d.,]+ ?[%$€£]|-?\d+[.,]\d+ ?[^\W\d][\w/]*")
+_PADDED_NUMBER = re.compile(r"0\d+")
 
 
 @dataclass
 class Typing:
-    """Reads columns as numbers or text, and refuses to guess at a mixture."""
+    """Reads columns as numbers or as text, and refuses to guess at a mixture."""
 
-    categorical: Collection[str]
+    source: Source
     text_as_missing: bool
-    sample_ids: list[str]
-    blanked: list[str] = field(default_factory=list)  # columns that lost words
+    blanked: list[str] = field(default_factory=list)  # the columns that lost words
 
     def is_text(self, grid: Grid, column: int) -> bool:
         name = grid.header[column]
-        if name in self.categorical:
+        if name in self.source.categorical:
             return True
-        words = grid.non_numbers(column)
-        if not words:
+        rows, words = grid.words(column)
+        if not len(words):
             return False
-        values = grid.values(column)
+        values, levels = grid.values(column), set(words)
         numbers = values[~np.isnan(values)]
-        row, word = next(iter(words.items()))
-        where = f"Column {name!r} holds {word[:60]!r} for sample {self.sample_ids[row]!r}"
-        if not np.isnan([to_number(word, mark) for mark in ".,"]).all():
+        sample = self.source.sample_ids[rows[0]]
+        where = f"Column {name!r} holds {words[0][:60]!r} for sample {sample!r}"
+        as_categories = f"--categorical {name!r} to read the column as categories."
+        if all("," in word and _MARKED_NUMBER.fullmatch(word) for word in levels):
             raise InputError(
-                f"{where}, and it is unclear which mark is the decimal one. Pass --decimal . or "
-                f"--decimal , for the file, or --categorical {name!r} if these are not numbers."
+                f"{where}, and its comma may mark decimals or thousands. Pass --decimal , for "
+                f"the first, --decimal . for the second, or {as_categories}"
             )
-        if len(numbers) < len(words) and len(np.unique(numbers)) <= max(
-            len(set(words.values())), 2
-        ):
+        if len(numbers) < len(words) and len(set(numbers)) <= max(len(levels), 2):
+            if _are_quantities(levels):
+                raise InputError(f"{where}. Write plain numbers, or pass {as_categories}")
             return True
         if not self.text_as_missing:
             raise InputError(
                 f"{where} among numbers. Correct it, or pass --text-as-missing to read such "
-                f"words as missing, or --categorical {name!r} to read the column as categories."
+                f"words as missing, or {as_categories}"
             )
         self.blanked.append(name)
         return False
 
-    def read(self, grid: Grid, column: int) -> NDArray:
-        return grid.labels(column) if self.is_text(grid, column) else grid.values(column)
+    def read(self, grid: Grid, column: int) -> pd.Series:
+        values = grid.labels(column) if self.is_text(grid, column) else grid.values(column)
+        return pd.Series(values, self.source.sample_ids, name=grid.header[column])
 
 
-def find_ids(grid: Grid, columns: list[int]) -> list[int]:
-    """Return those of `columns` that name or number the samples."""
-    ids = set()
-    for j in columns:
-        if _ID_NAME.fullmatch(grid.header[j]):
-            values = grid.values(j)
-            if not (values[np.isfinite(values)] % 1).any():
+def _are_quantities(levels: Collection[str]) -> bool:
+    return len(levels) > 4 and all(map(_QUANTITY.fullmatch, levels))
+
+
+def find_id_columns(grid: Grid) -> list[int]:
+    """Return the columns that name or number the samples."""
+    ids = set(find_ids(grid.numbers, {}).tolist())
+    for j, name in enumerate(grid.header):
+        if is_id_name(name) and not (np.nan_to_num(grid.values(j)) % 1).any():
+            # With few values, a bare "subject" or "index" is more likely a level or a count.
+            many = len(set(grid.text(j))) > min(len(grid) / 4, 10)
+            if many or name[1:].lower().endswith("id"):
                 ids.add(j)
-    for j in np.intersect1d(grid.worded(), columns):
-        words = grid.non_numbers(j).values()
-        spelled_numbers = all(not np.isnan(to_number(word, ",")) for word in words)
-        if len(set(words)) == len(words) > max(len(grid) / 2, 2) and not spelled_numbers:
-            ids.add(int(j))
-    if len(grid) > 4 and isinstance(grid.numbers, np.ndarray):
-        counting = np.flatnonzero((np.diff(grid.numbers[:5], axis=0) == 1).all(axis=0))
-        ids |= {
-            int(j)
-            for j in np.intersect1d(counting, columns)
-            if (np.diff(grid.values(j)) == 1).all()
-        }
+    for j in grid.spelled():
+        text = grid.text(j)
+        levels = set(text) - {""}
+        if len(levels) > min(max(len(grid) / 2, 20), max(len(grid) - 1, 2)):
+            words = set(grid.words(j)[1])
+            named = len(words) > len(levels) / 2 and not _are_quantities(words)
+            numeric = all(map(_MARKED_NUMBER.fullmatch, words))
+            if (named and not numeric) or any(map(_PADDED_NUMBER.fullmatch, levels)):
+                ids.add(j)
     return sorted(ids)

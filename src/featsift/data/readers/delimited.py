@@ -6,10 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
-from featsift.data.readers.body import Lines, read_body, split_record
+import numpy as np
+
+from featsift.data.features import listed
+from featsift.data.readers.body import COMMENT, read_body, split_record
 from featsift.data.readers.cells import clean, find_decimal, is_missing_number, to_number
-from featsift.data.readers.grid import Options, Source
-from featsift.data.readers.names import fold, listing, numbered
+from featsift.data.readers.names import fold, is_id_name, numbered
+from featsift.data.readers.source import Lines, Options, Source
 from featsift.errors import InputError
 
 _QUOTED = re.compile(r'"[^"]*"')
@@ -21,44 +24,38 @@ def read_delimited(lines: Lines, options: Options, separator: str | None = None)
     """Read the table in `lines`, skipping titles, comments and empty rows."""
     lines = (line for line in lines if _CONTENT.search(line[1]))
     probe = _first_lines(lines)
-    if not probe:
-        raise InputError("There is no table in it.")
     separator = separator or _find_separator([text for _, text in probe])
-    records = list(_records(probe, separator))
-    start = _find_header([cells for _, cells in records])
-    header = records[start][1]
-    skipped = [separator.join(filter(None, cells)) for _, cells in records[:start]]
-    if options.no_header:
-        header = numbered(len(header))
-    else:
-        start += 1
-    if start == len(records):
+    records = dict(_records(probe, separator))
+    rows = list(records.values())
+    start = _find_header(rows)
+    titles = [" ".join(row).strip() for row in rows[:start] if not row[0].startswith(COMMENT)]
+    header = numbered(len(rows[start])) if options.no_header else rows[start]
+    start += not options.no_header
+    rows = [row for row in rows[start:] if len(row) >= len(header) or row[0][:1] not in COMMENT]
+    if not rows:
         raise InputError("It has a header but no rows.")
-    rows = [cells for _, cells in records[start:]]
     # R leaves the column of row names out of the header. A trailing separator only looks so.
     if all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows):
         header = ["", *header]
-    while len(header) > 1 and not header[-1] and any(len(row) < len(header) for row in rows):
+    while not header[-1] and all(len(row) < len(header) for row in rows):
         header.pop()
     decimal = options.decimal or _find_decimal(rows, separator)
-    body = chain((line for line in probe if line[0] >= records[start][0]), lines)
-    grid = read_body(
-        body, header, separator, decimal, _label_columns(header, rows, decimal, options)
-    )
-    if "" in header:
-        filled = [j for j, name in enumerate(header) if name or any(grid.text(j))]
-        grid = grid.take(columns=filled)
-    titles = [line for line in skipped if not line.startswith(("#", "sep="))]
-    return Source(grid, notes=[f"Skipped above the header: {listing(titles)}."] if titles else [])
+    first_line = list(records)[start]
+    body = chain((line for line in probe if line[0] >= first_line), lines)
+    labels = _label_columns(header, rows, decimal, options)
+    grid = read_body(body, header, separator, decimal, labels)
+    filled = [j for j, name in enumerate(header) if name or any(grid.text(j))]
+    notes = [f"Skipped above the header: {listed(titles)}."] if titles else []
+    return Source(grid.take(columns=filled), notes=notes)
 
 
 def _first_lines(lines: Lines) -> list[tuple[int, str]]:
     """Take enough lines to see the layout: many short ones, or a few long ones."""
-    probe: list[tuple[int, str]] = []
+    probe = []
     size = 0
     for line in lines:
         probe.append(line)
-        size += 0 if line[1].startswith("#") else min(len(line[1]), 25_000)
+        size += 0 if line[1].startswith(COMMENT) else min(len(line[1]), 25_000)
         if size >= 100_000:
             break
     return probe
@@ -74,40 +71,45 @@ def _find_separator(lines: list[str]) -> str:
 
     # Ties go to the earlier one, since decimal commas can agree as well as semicolons do.
     best = max("\t;,|", key=agreement)
-    return " " if agreement(" ") > 2 * agreement(best) else best
+    separated = sum(best in line for line in bare)
+    return " " if separated < len(bare) / 2 < agreement(" ") else best
 
 
 def _records(probe: list[tuple[int, str]], separator: str) -> Iterator[tuple[int, list[str]]]:
     lines = iter(probe)
     for number, line in lines:
-        # The probe may end inside a quoted cell, so an open quote is left for `read_body`.
+        # The probe may end inside a quoted cell, so an open quote is left to `read_body`.
         cells = split_record(number, line, chain(lines, [(number, '"')]), separator)
         yield number, [clean(cell) for cell in cells]
 
 
 def _find_header(rows: list[list[str]]) -> int:
-    """Return the first row that is no comment and is filled as a header would be."""
-    filled = [sum(map(bool, row)) for row in rows]
-    width = sorted(filled)[len(rows) * 3 // 4]
+    """Return the first row that is filled as a header would be."""
+    filled = np.array([len(row) - row.count("") for row in rows])
+    plain = [not row[0].startswith(COMMENT) for row in rows]
+    width = np.quantile(filled[plain], 0.75, method="higher") if any(plain) else math.inf
     for i, row in enumerate(rows):
-        comment = row[0].startswith("#") and (filled[i] < width or rows[i + 1 : i + 2] == [])
-        if not comment and (
-            filled[i] > width / 2 or (filled[i] == 1 < len(row) and not row[0] and width == 2)
-        ):
+        # The cell above the row names may be empty, and a header may itself start with "#".
+        if filled[i] + (not row[0]) > width / 2 and (plain[i] or filled[i] == width):
             return i
-    return 0
+    raise InputError("There is no table in it.")
 
 
 def _find_decimal(rows: list[list[str]], separator: str) -> str | None:
     cells = [cell for row in rows for cell in row[:2000]]
     found = find_decimal(cells)
-    if found is None and separator == ";" and not any(_has_point(cell) for cell in cells):
+    if found or separator != ";":
+        return found
+    # Semicolons come with decimal commas, so here it is 1.234 that is in doubt, not 1,234.
+    marked = [cell for cell in cells if not math.isnan(to_number(cell)) and not cell.isdigit()]
+    if any("," in cell for cell in marked):
         return ","
-    return found
-
-
-def _has_point(cell: str) -> bool:
-    return "." in cell and not math.isnan(to_number(cell))
+    if doubtful := [cell for cell in marked if "." in cell]:
+        raise InputError(
+            f"The point in {doubtful[0]!r} may mark decimals or thousands. "
+            "Pass --decimal . for the first or --decimal , for the second."
+        )
+    return None
 
 
 def _label_columns(
@@ -116,17 +118,17 @@ def _label_columns(
     """Return the columns to keep as they are spelled: the first, named ones, text and ids."""
 
     def is_label(cell: str) -> bool:
-        if _PADDED_ID.fullmatch(cell):
-            return True
-        return math.isnan(to_number(cell, decimal)) and not is_missing_number(cell)
+        word = math.isnan(to_number(cell, decimal)) and not is_missing_number(cell)
+        return word or _PADDED_ID.fullmatch(cell) is not None
 
-    # Judged by the last rows seen, since a table of genes in rows may open with rows of labels.
-    last = [row for row in rows[-2:] if len(row) >= len(header)]
+    # The last row seen is the judge, since a table of genes may open with rows of labels.
+    last = rows[-1] + [""] * (len(header) - len(rows[-1]))
     return [
         j
         for j, name in enumerate(header)
         if j == 0
         or options.all_labels
         or fold(name) in options.label_names
-        or any(is_label(row[j]) for row in last)
+        or is_id_name(name)
+        or is_label(last[j])
     ]

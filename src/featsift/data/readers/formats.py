@@ -2,33 +2,91 @@
 
 import gzip
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
-from featsift.data.readers.body import Lines
+from featsift.data.readers import expression, libraries
 from featsift.data.readers.delimited import read_delimited
-from featsift.data.readers.grid import Options, Source
+from featsift.data.readers.source import Lines, Options, Source
 from featsift.errors import InputError
+
+_BINARY = {
+    b"PK\x03\x04": libraries.read_xlsx,
+    b"PAR1": libraries.read_parquet,
+    b"MATLAB 5.0 MAT": libraries.read_mat,
+    b"MATLAB 7.3 MAT": libraries.read_mat,
+    b"\x89HDF": libraries.read_h5ad,
+}
+# Each pattern is matched against the start of the text, less empty lines.
+_TEXT = {
+    r'"?!(Series|Sample)_': expression.read_geo,
+    r'"?#1\.[23]"?\s*\n': expression.read_gct,
+    r"#numeric\s*\n|\d+\s+\d+\s+1\s*\n#": expression.read_cls,
+    r"(?i)(%.*\n)*@relation\s": libraries.read_arff,
+    r"(#.*\n)*([-+.\deE]+\n)*[-+.\deE]+\s+(qid:\d+\s+)?\d+:[-+.\deE]+\s": libraries.read_svmlight,
+}
+_FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
 
 
 def read_source(path: Path, options: Options) -> Source:
-    with _opened(path) as stream:
-        return read_delimited(_lines(stream, options.encoding), options)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
+    """Read one file. Whatever is wrong with it comes back as a one-line `InputError`."""
     try:
-        with path.open("rb") as stream:
-            yield gzip.open(stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream
+        with path.open("rb") as file:
+            zipped = file.peek(2).startswith(b"\x1f\x8b")
+            source = _read(
+                cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file, options
+            )
+        if not len(source.grid) or not source.grid.header:
+            raise InputError("There is no table in it.")
+        return source
     except UnicodeError as error:
-        raise InputError(f"{path.name} does not decode. Pass --encoding.") from error
-    except (InputError, OSError) as error:
-        raise InputError(f"Cannot read {path.name}. {error}") from error
+        raise InputError(
+            f"{path.name} is not {options.encoding.removesuffix('-sig')} text. Name its encoding "
+            "with --encoding: Excel on Windows writes cp1252, or utf-16 for Unicode text."
+        ) from error
+    except MemoryError:
+        raise
+    except Exception as error:  # Each library has errors of its own for a damaged file.
+        cause = " ".join(str(error).split())
+        if isinstance(error, OSError) and error.strerror and error.filename:
+            cause = f"{error.strerror}."
+        elif not isinstance(error, InputError):
+            cause = f"It may be damaged or cut off ({type(error).__name__}: {cause[:200]})."
+        raise InputError(f"Cannot read {path.name}. {cause}") from error
 
 
-def _lines(stream: IO[bytes], encoding: str) -> Lines:
-    for number, line in enumerate(io.TextIOWrapper(stream, encoding), 1):
-        yield number, line.rstrip("\n").removeprefix("\ufeff")
+def _read(stream: IO[bytes], options: Options) -> Source:
+    magic = stream.read(16)
+    stream.seek(0)
+    for signature, read_binary in _BINARY.items():
+        if magic.startswith(signature):
+            return read_binary(stream, options)
+    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("It is an old or encrypted Excel workbook. Save it as plain .xlsx.")
+    try:
+        text = io.TextIOWrapper(stream, options.encoding)
+    except LookupError:
+        raise InputError(f"There is no --encoding named {options.encoding!r}.") from None
+    lines = _lines(text)
+    opening = []
+    for line in lines:
+        opening.append(line)
+        if len(line[1].strip()) > 9 and line[1].lstrip()[0] not in "#%" and len(opening) > 1:
+            break
+    start = "".join(f"{line.strip()[:200]}\n" for _, line in opening if line.strip())
+    if re.match(r"Status\t.*\nAssigned\t", start):
+        raise InputError("It is the summary of featureCounts. Pass the file without .summary.")
+    read_text = next((read for key, read in _TEXT.items() if re.match(key, start)), read_delimited)
+    source = read_text(chain(opening, lines), options)
+    if source.grid.header[:6] == _FEATURE_COUNTS:
+        source.features_in = "rows"
+    return source
+
+
+def _lines(text: IO[str]) -> Lines:
+    for number, line in enumerate(text, 1):
+        if "\0" in line:  # pandas would take it for the end of a number
+            raise InputError(f"Line {number} is not text. It is damaged, or needs --encoding.")
+        yield number, line.rstrip("\n")

@@ -1,9 +1,20 @@
-"""Find, tell apart and list the names of columns and samples."""
+"""Find and tell apart the names of columns and samples."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 
+from featsift.data.features import listed
 from featsift.errors import InputError
+
+_ID_NAME = re.compile(
+    r"(?i:|unnamed: \d+|index|row.?names?|(.*[ _.-])?(id|smiles)|id[ _.-].*"
+    r"|(sample|patient|subject|record|row)[ _.]?(id|name|no\.?|number)?)|.*[a-z]I[Dd]"
+)
+
+
+def is_id_name(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
 
 
 def fold(name: str) -> str:
@@ -25,7 +36,7 @@ def locate(name: str, names: Sequence[str], option: str) -> list[int]:
         return found
     by_fold = {fold(other): other for other in names}
     close = [by_fold[key] for key in get_close_matches(fold(name), by_fold)]
-    hint = f"Did you mean {listing(close)}?" if close else f"The names are {listing(names)}."
+    hint = f"Did you mean {listed(close)}?" if close else f"The names are {listed(names, 12)}."
     raise InputError(f"Nothing is named {name!r} ({option}). {hint}")
 
 
@@ -53,9 +64,3 @@ def make_unique(names: Sequence[str]) -> list[str]:
 
 def numbered(count: int, prefix: str = "x") -> list[str]:
     return [f"{prefix}{i + 1}" for i in range(count)]
-
-
-def listing(names: Iterable[object], limit: int = 6) -> str:
-    texts = [str(name) for name in names]
-    shown = ", ".join(repr(text[:60]) for text in texts[:limit])
-    return f"{shown} and {len(texts) - limit:,} more" if len(texts) > limit else shown

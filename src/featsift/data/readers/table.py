@@ -8,24 +8,45 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from featsift.data.readers.columns import Typing, find_ids
+from featsift.data.features import listed
+from featsift.data.readers import cautions, roles
+from featsift.data.readers.annotation import annotate
+from featsift.data.readers.columns import Typing, find_id_columns
 from featsift.data.readers.formats import read_source
-from featsift.data.readers.grid import Options
-from featsift.data.readers.names import (
-    fold,
-    locate,
-    locate_one,
-    make_unique,
-    matches,
-    numbered,
-)
-from featsift.data.readers.samples import find_orientation, join, turn
+from featsift.data.readers.joins import identify_samples
+from featsift.data.readers.matrix import build_matrix
+from featsift.data.readers.names import fold, matches
+from featsift.data.readers.orientation import orient
+from featsift.data.readers.source import Options
+from featsift.errors import InputError
 
 File = str | PathLike[str]
 
 
 @dataclass
 class Table:
+    """A data file as `read_table` understood it.
+
+    Attributes
+    ----------
+    X : DataFrame or CSR array of shape (n_samples, n_features)
+        Float and categorical columns, indexed by sample id. Sparse formats stay sparse.
+    feature_names : list of str
+        Unique: a second `a` is called `a (2)`.
+    sample_ids : list of str
+        From the file, or else row numbers from 1.
+    y, groups : Series or None
+        Named as in the file, and indexed like `X`.
+    keep : list of str
+        The features that `keep` named, as they are called in `feature_names`.
+    annotations : DataFrame
+        By feature name: `symbol` and `description`, where known.
+    id_columns : list of str
+        Columns that label the samples, and so are not features.
+    notes : list of str
+        Sentences for the user: what was joined, left out or looks wrong.
+    """
+
     X: Any
     feature_names: list[str]
     sample_ids: list[str]
@@ -51,62 +72,100 @@ def read_table(
     log_cpm: bool = False,
     categorical: Sequence[str] = (),
     text_as_missing: bool = False,
-    encoding: str = "utf-8",
+    encoding: str = "utf-8-sig",
     decimal: Literal[".", ","] | None = None,
     no_header: bool = False,
     worksheet: str | None = None,
+    samples_worksheet: str | None = None,
     layer: str | None = None,
     target_optional: bool = False,
     expected_features: Sequence[str] = (),
 ) -> Table:
-    """Read a data file."""
+    """Read a data file in any supported format, with samples as rows.
+
+    Names of columns are matched exactly, or else in any letter case and spacing.
+
+    Parameters
+    ----------
+    path : path
+        CSV, TSV, xlsx, Parquet, GEO series matrix, GCT, featureCounts, ARFF, .mat, h5ad or
+        svmlight. The content tells which. Text may be gzipped.
+    target : str, optional
+        The outcome, in the data or the sample sheet. ARFF, .mat, svmlight and CLS have their
+        own. Samples without an outcome are left out.
+    group : str, optional
+        The column that says which samples come from one subject.
+    keep, drop : sequence of str
+        Features, or gene symbols, to insist on and to leave out. A column of the sample sheet is
+        a feature only if `keep` names it.
+    samples : path, optional
+        A sample sheet, which is joined by id, or a CLS file.
+    sample_id : str, optional
+        The column of sample ids, where it cannot be told.
+    annotation : path, optional
+        A table of the features' symbols and descriptions.
+    features_in : {"rows", "columns"}, optional
+        By default, told from where the sheet's ids or the given names turn up.
+    log_cpm : bool
+        Replace raw counts by log2(1 + counts per million).
+    categorical : sequence of str
+        Columns to read as categories although they hold numbers.
+    text_as_missing : bool
+        Read words in a column of numbers as missing, instead of refusing them.
+    encoding : str
+        Of every text file. The default is UTF-8, with or without a byte-order mark.
+    decimal : {".", ","}, optional
+        The data's decimal mark, where its numbers do not tell.
+    no_header : bool
+        The data has no names. Its columns are called x1, x2, ...
+    worksheet, samples_worksheet : str, optional
+        The sheet to read, where `path` or `samples` is a workbook.
+    layer : str, optional
+        The matrix to read from an h5ad file: a layer, "raw" or "X".
+    target_optional : bool
+        For new samples: the outcome may be absent, and samples without one stay.
+    expected_features : sequence of str
+        The features of a fitted model. They show which way round the table is, may come from
+        the sample sheet, and are never taken for ids. Other text columns are left out.
+    """
+    keep, drop, categorical = ([v] if isinstance(v, str) else v for v in (keep, drop, categorical))
+    if features_in not in (None, "rows", "columns") or decimal not in (None, ".", ","):
+        raise InputError("features_in is 'rows' or 'columns', and decimal is '.' or ','.")
     named = [name for name in (target, group, sample_id, *categorical) if name]
-    options = Options(encoding, decimal, no_header, worksheet, layer, set(map(fold, named)))
-    side = Options(encoding, all_labels=True)
+    options = Options(
+        encoding, decimal, no_header, worksheet, layer, expected_features, set(map(fold, named))
+    )
     source = read_source(Path(path), options)
-    sheet = read_source(Path(samples), side).grid if samples else None
-    where = (
-        source.features_in
-        or features_in
-        or find_orientation(source.grid, sheet, sample_id, [*named, *expected_features])
-    )
-    if where == "rows":
-        turn(source)
-    joined = join(source, sheet, sample_id) if sheet is not None else None
-    grid = source.grid
-    cols = [(g, j) for g in [*source.sheets, grid] for j in range(len(g.header))]
-    names = [g.header[j] for g, j in cols]
-    if target and target_optional and not matches(target, names):
-        target = None
-    t = cols[locate_one(target, names, "--target")] if target else None
-    g = cols[locate_one(group, names, "--group")] if group else None
-    dropped = {names[i] for n in drop for i in locate(n, names, "--drop")}
-    kept = [names[locate(n, names, "--keep")[0]] for n in keep]
-    out = dropped | {c[0].header[c[1]] for c in (t, g) if c}
-    features = [j for j, n in enumerate(grid.header) if n not in out]
-    protected = {*kept, *expected_features}
-    ids = (
-        find_ids(grid, [j for j in features if grid.header[j] not in protected])
-        if where != "rows"
-        else []
-    )
-    sample_ids = source.sample_ids or (list(grid.text(ids[0])) if ids else numbered(len(grid), ""))
-    typing = Typing(categorical, text_as_missing, sample_ids)
-    part = grid.take(columns=sorted(set(features) - set(ids)))
-    X = pd.DataFrame(part.numbers, columns=make_unique(part.header), copy=False)
-    for j in part.worded():
-        if typing.is_text(part, j):
-            X.isetitem(j, part.labels(j))
-    y = pd.Series(typing.read(*t), name=t[0].header[t[1]]) if t else None
-    groups = pd.Series(g[0].labels(g[1]), name=g[0].header[g[1]]) if g else None
+    sheet = None
+    if samples:
+        sheet_options = Options(encoding, worksheet=samples_worksheet, all_labels=True)
+        sheet = read_source(Path(samples), sheet_options)
+    orient(source, sheet, features_in, sample_id, [*named, *expected_features])
+    # Ids are found first, because a join that leaves out samples breaks a run of row numbers.
+    ids = [] if source.features_in == "rows" else find_id_columns(source.grid)
+    spoken_for = [name for name in (target or source.target, *categorical) if name]
+    ids = [j for j in ids if not any(matches(name, [source.grid.header[j]]) for name in spoken_for)]
+    ids = identify_samples(source, sheet, sample_id, ids)
+    if annotation:
+        annotate(source, read_source(Path(annotation), Options(encoding, all_labels=True)).grid)
+    for name in categorical:
+        source.categorical.add(source.resolve(name, "--categorical"))
+
+    typing = Typing(source, text_as_missing)
+    y = groups = None
+    if target := roles.name_outcome(source, target, target_optional, expected_features):
+        y = roles.read_outcome(source, target, typing, target_optional)
+    if group:
+        groups = roles.read_groups(source, group)
+    taken = [str(column.name) for column in (y, groups) if column is not None]
+    choice = roles.choose_features(source, ids, taken, keep, drop, set(expected_features))
+    doubts = cautions.find_cautions(source, y, groups, ids)
+    X = build_matrix(source, choice, typing, log_cpm)
+    if typing.blanked:
+        source.notes.append(f"Words were read as missing in {listed(typing.blanked)}.")
+    names = choice.names + choice.from_sheets
+    annotations = source.annotations.reindex(choice.columns).set_axis(choice.names).reindex(names)
+    notes = source.notes + doubts
     return Table(
-        X,
-        list(X.columns),
-        sample_ids,
-        y,
-        groups,
-        kept,
-        pd.DataFrame(index=X.columns),
-        [grid.header[j] for j in ids],
-        source.notes,
+        X, names, source.sample_ids, y, groups, choice.keep, annotations, choice.id_columns, notes
     )

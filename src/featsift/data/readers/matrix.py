@@ -1,0 +1,61 @@
+"""Build the feature matrix from the chosen columns."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from featsift.data.readers.columns import Typing
+from featsift.data.readers.counts import note_raw_counts, to_log_cpm
+from featsift.data.readers.roles import Choice
+from featsift.data.readers.source import Source
+from featsift.errors import InputError
+
+MAX_CELLS_MADE_DENSE = 250_000_000
+
+
+def build_matrix(source: Source, choice: Choice, typing: Typing, log_cpm: bool) -> Any:
+    """Return a DataFrame around one block of numbers, or a sparse matrix of numbers alone."""
+    # Rebinding frees the file's whole block before any further copy is made.
+    grid = source.grid = source.grid.take(columns=choice.columns)
+    declared = [j for j, name in enumerate(grid.header) if name in source.categorical]
+    text = {
+        j: pd.Categorical(grid.labels(j))
+        for j in sorted({*grid.spelled(), *declared})
+        if typing.is_text(grid, j)
+    }
+    extra = {name: typing.read(*source.find(name, "--keep")) for name in choice.from_sheets}
+    numbers = grid.numbers
+    if text or any(column.dtype.kind != "f" for column in extra.values()):
+        numbers = _dense(numbers)
+        numbers[:, list(text)] = np.nan
+    if log_cpm:
+        to_log_cpm(numbers, source.sample_ids)
+        source.notes.append("Counts were turned into log2(1 + counts per million).")
+    else:
+        source.notes += note_raw_counts(numbers)
+    if sparse.issparse(numbers):
+        added = [sparse.csr_array(column.to_numpy()[:, None]) for column in extra.values()]
+        return sparse.csr_array(sparse.hstack([numbers, *added]) if added else numbers)
+    if len(text) > 100:  # Replacing these one by one would take quadratic time.
+        columns = {name: text.get(j, numbers[:, j]) for j, name in enumerate(choice.names)}
+        frame = pd.DataFrame(columns, source.sample_ids)
+    else:
+        frame = pd.DataFrame(numbers, source.sample_ids, choice.names, copy=False)
+        for j, levels in text.items():
+            frame.isetitem(j, levels)
+    for name, column in extra.items():
+        frame[name] = column.array if column.dtype.kind == "f" else pd.Categorical(column)
+    return frame
+
+
+def _dense(numbers: Any) -> Any:
+    if not sparse.issparse(numbers):
+        return numbers
+    if numbers.shape[0] * numbers.shape[1] > MAX_CELLS_MADE_DENSE:
+        raise InputError(
+            "Text features cannot join a sparse matrix this large. Leave them out, or code "
+            "them as numbers."
+        )
+    return numbers.toarray()
