@@ -31,6 +31,10 @@ class Objective(ABC):
     def __call__(self, masks: Masks) -> Floats:
         """One error per mask, lower being better. NaN marks a failure."""
 
+    def single_errors(self, bits: range) -> Floats:
+        """The error of each mask that has just one of these consecutive bits on."""
+        return self(np.eye(len(bits), len(self.columns), bits.start, dtype=bool))
+
     def standard_errors(self, masks: Masks) -> Floats:
         """How far each error might move on other samples."""
         return np.zeros(len(masks))

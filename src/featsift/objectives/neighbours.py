@@ -1,5 +1,7 @@
 """The leave-one-out error of k nearest neighbours."""
 
+from copy import copy
+
 import numpy as np
 
 from featsift.data.dataset import Dataset
@@ -58,6 +60,15 @@ class NeighbourError(Objective):
 
     def __call__(self, masks: Masks) -> Floats:
         return self._measure.errors(self._predict_sorted(masks), self._truth)
+
+    def single_errors(self, bits: range) -> Floats:
+        # The kernel reads whole masks, so it is shown only these features and the kept ones.
+        n_kept, first, last = np.searchsorted(self._owners, [0, bits.start, bits.stop])
+        outputs = np.r_[:n_kept, first:last]
+        narrow = copy(self)
+        narrow._features = self._features[outputs]
+        narrow._owners = np.maximum(self._owners[outputs] - bits.start, -1)
+        return narrow(np.eye(len(bits), dtype=bool))
 
     def standard_errors(self, masks: Masks) -> Floats:
         return standard_errors(self._measure, self._predict_sorted(masks), self._truth)

@@ -9,11 +9,12 @@ import pandas as pd
 from featsift.errors import InputError, notify
 from featsift.objectives.base import Objective
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
-from featsift.runtime.progress import report
+from featsift.runtime.progress import report, should_stop
 from featsift.search.front import Front
 from featsift.search.population import Population
 
 _HISTORY_POINTS = 200
+_SINGLES_PER_BATCH = 256
 
 
 @dataclass(eq=False)
@@ -63,6 +64,17 @@ class Problem:
         report(self.stage, min(self.spent, self.budget), self.budget)
         return Population(masks, errors, sizes, np.array(keys, dtype=np.int64))
 
+    def single_errors(self) -> Floats:
+        """Each feature's error alone, free of charge. A stop leaves the rest at infinity."""
+        errors = np.full(self.n_features, np.inf)
+        for start in range(0, self.n_features, _SINGLES_PER_BATCH):
+            bits = range(start, min(start + _SINGLES_PER_BATCH, self.n_features))
+            errors[start : bits.stop] = self._note_failures(self.objective.single_errors(bits))
+            report("Trying single features", bits.stop, self.n_features)
+            if should_stop():
+                break
+        return _rounded(errors)
+
     def _mend(self, masks: Masks, unlawful: Indices, sizes: Indices) -> Indices:
         """Give an empty mask a random feature, and drop random ones from a mask that is too big."""
         empty = unlawful[sizes[unlawful] == 0]
@@ -82,7 +94,9 @@ class Problem:
         return np.fromiter(map(self._cache.__getitem__, keys), np.float64, len(keys))
 
     def _errors(self, masks: Masks) -> Floats:
-        errors = self.objective(masks)
+        return self._note_failures(self.objective(masks))
+
+    def _note_failures(self, errors: Floats) -> Floats:
         failed = ~np.isfinite(errors)
         self.n_failed += int(np.count_nonzero(failed))
         return np.where(failed, np.inf, errors)
