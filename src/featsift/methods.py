@@ -18,11 +18,12 @@ class Method:
 
 
 METHODS = {
+    "auto": Method("auto:AutoSelector", "Kernel elimination or neighbour search, by inner trial"),
     "lmsss": Method("lmsss:LMSSS", "MIC filter, light runs, then evolution in the shrunk space"),
     "anova": Method("filter:Filter", "Rank by the F statistic", {"score_func": "anova"}),
 }
 
-DEFAULT_METHOD = "lmsss"
+DEFAULT_METHOD = "auto"
 
 
 def make_selector(method: str, **options: Any) -> Any:

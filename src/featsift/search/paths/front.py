@@ -1,0 +1,43 @@
+"""The front of a route."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featsift.data.folds import sample_rows
+from featsift.objectives.neighbours import NeighbourError
+from featsift.runtime.arrays import Indices
+from featsift.search.front import Front
+from featsift.search.job import Job
+
+_MAX_ROWS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class PathFront(Front):
+    """A front that ends where more features stop helping, so that its largest subset is its best.
+
+    Its optimistic errors are shown, but choose nothing.
+    """
+
+    def subset(self, size: int) -> Indices:
+        """The subset of this size, or the largest if the front ends before it."""
+        super().subset(size)
+        return self.subsets[np.searchsorted(self.sizes, size, side="right") - 1]
+
+
+def path_front(job: Job, panels: list[Indices]) -> PathFront:
+    """Score the panels by leave-one-out neighbours."""
+    used = np.unique(np.concatenate(panels))
+    is_kept = np.isin(used, job.kept)
+    rows = sample_rows(job.data, _MAX_ROWS, np.random.default_rng(0))
+    data = job.data.take_columns(used).take_rows(rows)
+    objective = NeighbourError(data, np.flatnonzero(~is_kept), np.flatnonzero(is_kept))
+    masks = np.array([np.isin(used[~is_kept], panel) for panel in panels])
+    return PathFront(
+        subsets=[np.sort(panel) for panel in panels],
+        errors=objective(masks),
+        standard_errors=objective.standard_errors(masks),
+        measure=objective.measure,
+        names=job.data.names,
+    )

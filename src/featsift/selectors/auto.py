@@ -1,0 +1,36 @@
+"""The default selector."""
+
+from dataclasses import dataclass
+
+from featsift.runtime.arrays import Indices
+from featsift.search.front import Front
+from featsift.search.job import Job
+from featsift.search.paths.choice import choose
+from featsift.search.paths.front import path_front
+from featsift.selectors.base import Selector
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AutoSelector(Selector):
+    """Finds a panel that serves ordinary models well on new samples. It has nothing to tune.
+
+    Two routes compete. Kernel elimination suits signal that is spread over many features, and a
+    neighbour search suits a few features that act together. Inner cross-validation, which never
+    splits a group, chooses the route and the size.
+
+    `n_features_to_select` is an upper limit: fewer features come back when more would clearly
+    predict worse. Exact copies of a column count as one.
+
+    Attributes
+    ----------
+    route_ : str
+        "kernel elimination" or "neighbour search".
+    """
+
+    def _search(self, job: Job) -> Front:
+        choice = choose(job)
+        self.route_, self._size = choice.route, choice.size
+        return path_front(job, choice.panels)
+
+    def _choose(self) -> Indices:
+        return self.front_.subset(self._size)
