@@ -103,7 +103,9 @@ def test_shrinking_takes_any_score_and_precedes_any_selector(planted):
 def test_any_estimator_and_scorer():
     X = np.random.default_rng(0).normal(size=(40, 6))
     X, y = X[:, :5], X[:, 1] - X[:, 3] + X[:, 5] / 2
-    selector = LMSSS(estimator=Ridge(), scoring="explained_variance", cv=2, random_state=0)
+    selector = LMSSS(
+        estimator=Ridge(), scoring="explained_variance", cv=2, max_features=2, random_state=0
+    )
     selector.set_params(population_size=10, n_evaluations=200).fit(X, y)
     assert selector.get_support(indices=True).tolist() == [1, 3]
     with pytest.raises(InputError, match="Ridge does not suit a classification"):

@@ -1,5 +1,6 @@
 """Complete, unit-free numbers for methods that cannot take missing values or text."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,6 +100,13 @@ def standardise(data: Dataset, columns: Indices, dtype: Any = np.float32) -> tup
     """Standardised columns, and for each the place in `columns` of the feature it came from."""
     standardiser = Standardiser.fit(data, columns)
     return standardiser.transform(data, dtype), standardiser.owners
+
+
+def standardise_blocks(data: Dataset, columns: Indices) -> Iterator[tuple[Standardiser, Floats]]:
+    """Standardise a few columns at a time, so that no copy of a large table is ever held."""
+    for start in range(0, len(columns), data.block_size):
+        scaler = Standardiser.fit(data, columns[start : start + data.block_size])
+        yield scaler, scaler.transform(data)
 
 
 def fill_and_encode(data: Dataset, columns: Indices) -> tuple[Any, Indices]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from typing import Any
 
 from featsift.errors import InputError
 
@@ -24,10 +25,18 @@ class Watch:
 
     @property
     def stopping(self) -> bool:
-        return self.interrupted.is_set() or time.monotonic() >= self.deadline
+        return self.interrupted.is_set() or time.time() >= self.deadline
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only the time limit can follow a task into another process.
+        return _until, (self.deadline,)
 
 
-_UNWATCHED = Watch(None, float("inf"), threading.Event())
+def _until(deadline: float) -> Watch:
+    return Watch(None, deadline, threading.Event())
+
+
+_UNWATCHED = _until(float("inf"))
 _current = ContextVar("watch", default=_UNWATCHED)
 
 
@@ -42,6 +51,10 @@ def should_stop() -> bool:
     return _current.get().stopping
 
 
+def current_watch() -> Watch:
+    return _current.get()
+
+
 @contextmanager
 def _install(state: Watch) -> Iterator[Watch]:
     token = _current.set(state)
@@ -52,9 +65,9 @@ def _install(state: Watch) -> Iterator[Watch]:
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    """Hide the progress of inner work, whose caller reports for it."""
-    with _install(replace(_current.get(), on_progress=None)):
+def muted(outer: Watch | None = None) -> Iterator[None]:
+    """Hide the progress of inner work, whose caller reports for it. It still stops with `outer`."""
+    with _install(replace(outer or _current.get(), on_progress=None)):
         yield
 
 
@@ -77,11 +90,11 @@ def watch(progress: bool | OnProgress = True, time_limit: float | None = None) -
         raise InputError(f"time_limit is {time_limit}. Pass a positive number of seconds.")
     with ExitStack() as stack:
         on_progress = stack.enter_context(_bars()) if progress is True else progress or None
-        deadline = time.monotonic() + (time_limit or float("inf"))
-        state = stack.enter_context(_install(Watch(on_progress, deadline, threading.Event())))
+        deadline = time.time() + (time_limit or float("inf"))
+        interrupted = threading.Event()
         if threading.current_thread() is threading.main_thread():
-            stack.enter_context(_gentle_interrupt(state.interrupted))
-        yield state
+            stack.enter_context(_gentle_interrupt(interrupted))
+        yield stack.enter_context(_install(Watch(on_progress, deadline, interrupted)))
 
 
 @contextmanager

@@ -81,7 +81,7 @@ class Selector(SelectorMixin, BaseEstimator):
             self.n_features_in_, self.feature_names_in_ = data.n_features, data.names
         else:
             validate_data(self, X, skip_check_array=True)
-            _mention_oddities(data)
+            mention_oddities(data)
         job = self._make_job(data)
         with use_threads(self.n_jobs):
             self.front_ = self._search(job) if job.max_size else prefix_front(job, job.kept[:0])
@@ -176,7 +176,7 @@ class Selector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def _mention_oddities(data: Dataset) -> None:
+def mention_oddities(data: Dataset) -> None:
     if len(data.ids):
         notify(
             f"These columns only label the rows, and are left out: {listed(data.names[data.ids])}."

@@ -1,0 +1,98 @@
+"""What an evaluation found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from featsift.assess.models import PanelModel, Predictions
+from featsift.assess.verdict import STABLE_FROM
+from featsift.data.cohort import match_cohort
+from featsift.data.dataset import Dataset
+from featsift.errors import InputError
+from featsift.runtime.arrays import Array, Floats, Indices
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """The result of `evaluate`. Print it for the verdict and the main figures.
+
+    Attributes
+    ----------
+    error : float
+        1 - balanced accuracy, or 1 - R², on held-out rows.
+    interval : (float, float)
+        The 95% interval for the error of the final panel and model on new samples.
+    chance : float
+        The error of guessing.
+    verdict : str
+    measures : dict
+        Held-out accuracy, AUC, sensitivity and so on, or RMSE and so on.
+    positive : label or None
+        The class that sensitivity refers to.
+    confusion : DataFrame or None
+        True classes in rows, predicted ones in columns, averaged over the repeats.
+    curve : DataFrame
+        By `size`: the held-out `error`, its interval (`low`, `high`) and the search's own
+        `optimistic_error`. Picking its lowest point makes that point's error optimistic too.
+    baselines : DataFrame
+        `error`, `low` and `high` of simpler choices on the same folds.
+    frequency : ndarray of shape (n_features,)
+        The share of the folds that chose each column.
+    stability : float
+        Nogueira's index of the folds' panels without kept features: 1 if all agree, 0 if random.
+    stability_interval : (float, float)
+    features : DataFrame
+        The final panel: each feature's frequency, direction of effect and stand-ins.
+    selector : estimator
+        A copy of the selector, fitted on all rows.
+    model : PanelModel or None
+        The final model, which `predict` uses. None if nothing was selected.
+    subsets : list of ndarray
+        Each fold's panel.
+    held_out : Predictions
+        Each row's held-out class number or outcome and its class scores, per repeat.
+    """
+
+    error: float
+    interval: tuple[float, float]
+    chance: float
+    verdict: str
+    measures: dict[str, float]
+    positive: Any
+    confusion: pd.DataFrame | None
+    curve: pd.DataFrame
+    baselines: pd.DataFrame
+    frequency: Floats
+    stability: float
+    stability_interval: tuple[float, float]
+    features: pd.DataFrame
+    selector: Any
+    model: PanelModel | None
+    subsets: list[Indices]
+    held_out: Predictions
+    _panel: Dataset = field(repr=False)
+    _all_names: Array = field(repr=False)
+
+    @property
+    def has_signal(self) -> bool:
+        """Whether the whole interval is better than chance."""
+        return self.interval[1] < self.chance
+
+    @property
+    def is_stable(self) -> bool:
+        return not self.stability < STABLE_FROM
+
+    def predict(self, X: Any) -> Array:
+        """Predict new samples. A DataFrame's columns are matched by name."""
+        if self.model is None:
+            raise InputError("The selector chose no feature, so there is no model to predict with.")
+        panel = self._panel
+        names = None if isinstance(X, pd.DataFrame) else self._all_names
+        predicted = self.model.predict(match_cohort(X, names, panel.names, panel.levels)).values
+        return predicted if panel.classes is None else panel.classes[predicted]
+
+    def __repr__(self) -> str:
+        measures = ", ".join(f"{name} {value:.3g}" for name, value in self.measures.items())
+        panel = self.features[["feature", "frequency", "direction"]]
+        return f"{self.verdict}\n\n{measures}\n\n{panel.to_string(index=False, max_rows=30)}"

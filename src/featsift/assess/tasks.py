@@ -1,0 +1,147 @@
+"""Runs independent tasks on threads, processes or a Dask cluster, and keeps the finished ones."""
+
+import json
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import joblib
+from joblib import Parallel, delayed, parallel_config
+from scipy import sparse
+
+from featsift import __version__
+from featsift.data.dataset import Dataset
+from featsift.errors import InputError, notify, require, silenced
+from featsift.runtime.files import write_together
+from featsift.runtime.progress import Watch, current_watch, muted, report, should_stop
+from featsift.runtime.threads import n_threads, use_threads
+
+Record = dict[str, Any]
+Results = Generator[tuple[str, str | None], None, None]
+
+# Processes take seconds to start, and repay that by not sharing one interpreter lock.
+_SECONDS_WORTH_PROCESSES = 30
+# Each task copies its training rows. Above this size tasks take turns and share the threads.
+_BYTES_TOO_LARGE_TO_COPY = 100e6
+_CLUSTER_ATTEMPTS = 3
+
+
+class Stopped(TimeoutError):
+    """The time limit or Ctrl-C ended the work before it had a result."""
+
+
+def _stored(data: Dataset) -> list[Any]:
+    values = data.values
+    return [values.data, values.indices, values.indptr] if sparse.issparse(values) else [values]
+
+
+def fingerprint(data: Dataset, *settings: Any) -> str:
+    """A name that changes with the data, the settings and featsift's version."""
+    described = data.target, data.classes, data.names.tolist(), data.levels, data.groups, data.ids
+    return joblib.hash((__version__, _stored(data), described, settings))
+
+
+@dataclass(frozen=True)
+class Task:
+    """`work(data, *arguments)` returns a record that JSON can hold. `key` is its fingerprint."""
+
+    key: str
+    work: Callable[..., Record]
+    data: Dataset
+    arguments: tuple[Any, ...]
+
+
+def run_tasks(
+    tasks: Sequence[Task],
+    *,
+    stage: str,
+    seconds_each: float,
+    checkpoint: str | PathLike[str] | None,
+    scheduler: str | None,
+) -> list[Record]:
+    """Each task's record, the same wherever it ran. Raises `Stopped` if told to stop.
+
+    A finished task is kept in the `checkpoint` folder, and not run again.
+    """
+    folder = None if checkpoint is None else Path(checkpoint)
+    done: dict[str, Record] = {}
+    for task in tasks:
+        if folder and (path := folder / f"{task.key}.json").exists():
+            done[task.key] = json.loads(path.read_text(encoding="utf-8"))
+    if done:
+        notify(f"Going on from an earlier run: {len(done)} of {len(tasks)} fits were finished.")
+    report(stage, len(done), len(tasks))
+    waiting = [task for task in tasks if task.key not in done]
+    results = _on_cluster(waiting, scheduler) if scheduler else _here(waiting, seconds_each)
+    with closing(results):
+        for key, text in results:
+            if text is not None:
+                done[key] = json.loads(text)
+                if folder:
+                    write_together(folder, {f"{key}.json": text})
+                report(stage, len(done), len(tasks))
+            if should_stop():
+                break
+    if any(task.key not in done for task in tasks):
+        raise Stopped(f"Stopped after {len(done)} of {len(tasks)} fits.")
+    return [done[task.key] for task in tasks]
+
+
+def _run(
+    key: str,
+    work: Callable[..., Record],
+    data: Dataset,
+    arguments: tuple[Any, ...],
+    threads: int,
+    outer: Watch,
+) -> tuple[str, str | None]:
+    """The record as JSON, or None if it was cut short and so must not be trusted."""
+    if outer.stopping:
+        return key, None
+    with muted(outer), silenced(), use_threads(threads):
+        record = work(data, *arguments)
+        return key, None if should_stop() else json.dumps(record, default=lambda v: v.tolist())
+
+
+def _through_joblib(tasks: Sequence[Task], threads: int, **options: Any) -> Results:
+    outer = current_watch()
+    calls = (delayed(_run)(t.key, t.work, t.data, t.arguments, threads, outer) for t in tasks)
+    yield from Parallel(return_as="generator_unordered", batch_size=1, **options)(calls)
+
+
+def _here(tasks: Sequence[Task], seconds_each: float) -> Results:
+    largest = max((_stored(task.data)[0].nbytes for task in tasks), default=0)
+    if largest > _BYTES_TOO_LARGE_TO_COPY:
+        return _through_joblib(tasks, n_threads(), n_jobs=1)
+    is_long = seconds_each * len(tasks) > _SECONDS_WORTH_PROCESSES
+    return _through_joblib(tasks, 1, n_jobs=n_threads(), prefer=None if is_long else "threads")
+
+
+def _on_cluster(tasks: Sequence[Task], address: str) -> Results:
+    distributed = require("distributed", extra="cluster", purpose="Running on a Dask cluster")
+    try:
+        client = distributed.Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    waiting = {task.key: task for task in tasks}
+    with client:
+        for attempts_left in reversed(range(_CLUSTER_ATTEMPTS)):
+            shared = list({id(task.data): task.data for task in waiting.values()}.values())
+            try:
+                with parallel_config(backend="dask", scatter=shared or None):
+                    for key, text in _through_joblib(list(waiting.values()), 1, n_jobs=-1):
+                        del waiting[key]
+                        yield key, text
+                return
+            # Dask reruns a dead worker's tasks itself, unless it held the only copy of the data.
+            except (
+                CancelledError,
+                distributed.client.FutureCancelledError,
+                distributed.KilledWorker,
+            ):
+                if not attempts_left:
+                    raise

@@ -1,0 +1,44 @@
+"""The `featsift` command. Heavy modules are imported inside each command, to keep `--help` fast."""
+
+import shlex
+from typing import Any
+
+import click
+
+from featsift import __version__
+from featsift.cli.demo import demo
+from featsift.cli.notices import collecting_notices
+from featsift.cli.options import INTERRUPTED
+from featsift.cli.predict import predict
+from featsift.cli.select import select
+from featsift.errors import InputError
+
+
+class _Commands(click.Group):
+    """Turns expected failures into one line, and remembers the command as it was typed."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["command"] = shlex.join(["featsift", *args])
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with collecting_notices() as ctx.meta["notices"]:
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("Stopped.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, select, predict],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="featsift")
+def main() -> None:
+    """Find the few features that predict an outcome, and how well they do on new samples."""

@@ -1,0 +1,110 @@
+"""Options that several commands share."""
+
+import ast
+import csv
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from featsift.methods import METHODS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+# The exit status that shells expect after Ctrl-C.
+INTERRUPTED = 130
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+METHODS_HELP = "\b\nMethods:\n" + "\n".join(
+    f"  {name:20}{method.summary}" for name, method in METHODS.items()
+)
+
+
+def together(*options: Callable[..., Any]) -> Callable[[Command], Command]:
+    """One decorator that adds these options, in this order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def split_names(context: click.Context, option: Any, values: tuple[str, ...]) -> list[str]:
+    """Names separated by commas. One that holds a comma goes in double quotes."""
+    rows = csv.reader(values, skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def parse_settings(context: click.Context, option: Any, values: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for text in values:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise click.BadParameter(f"{text!r} is not of the form NAME=VALUE.")
+        try:
+            settings[name] = ast.literal_eval(
+                value.title() if value in {"true", "false"} else value
+            )
+        except (ValueError, SyntaxError):
+            settings[name] = value
+    return settings
+
+
+def _names_option(flag: str, meaning: str) -> Any:
+    return click.option(flag, metavar="A,B", multiple=True, callback=split_names, help=meaning)
+
+
+column_options = together(
+    click.option("--target", metavar="COLUMN", help="The outcome to predict."),
+    click.option("--group", metavar="COLUMN", help="The subject, where one gives several samples."),
+    _names_option("--keep", "Features that are always in the panel, such as age."),
+    _names_option("--drop", "Columns that must not be used."),
+    click.option(
+        "--task",
+        type=click.Choice(["auto", "classification", "regression"]),
+        default="auto",
+        metavar="KIND",
+        help="classification or regression. By default the target decides.",
+    ),
+)
+
+panel_options = together(
+    click.option("--size", type=click.IntRange(1), metavar="K", help="The panel's size."),
+    click.option(
+        "--max-size", type=click.IntRange(1), metavar="K", help="A cap on the chosen size."
+    ),
+    click.option(
+        "--model",
+        type=click.Choice(["auto", "linear", "kernel", "forest"]),
+        default="auto",
+        help="What predicts from the panel. auto is linear unless kernel is clearly better.",
+    ),
+    click.option("--seed", type=click.IntRange(0), metavar="N", default=0, help="By default 0."),
+)
+
+run_options = together(
+    click.option(
+        "--out",
+        type=click.Path(file_okay=False, path_type=Path),
+        metavar="DIR",
+        help="The folder for the results. By default a new one, named after the data.",
+    ),
+    click.option("--overwrite", is_flag=True, help="Replace an earlier result in that folder."),
+    click.option(
+        "--time-limit",
+        type=click.FloatRange(0, min_open=True),
+        metavar="SECONDS",
+        help="Stop after this long, and keep what there is.",
+    ),
+    click.option("--jobs", type=int, metavar="N", help="Cores to use. By default all."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run the folds on this Dask cluster."),
+)
+
+
+def take(options: dict[str, Any], fields: Any) -> Any:
+    """Build a dataclass from the options that it has fields for, and remove those."""
+    return fields(**{field.name: options.pop(field.name) for field in dataclasses.fields(fields)})

@@ -1,0 +1,111 @@
+"""`featsift select`."""
+
+from inspect import signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from featsift.cli.options import (
+    FILE,
+    INTERRUPTED,
+    METHODS_HELP,
+    column_options,
+    panel_options,
+    parse_settings,
+    run_options,
+    take,
+    together,
+)
+from featsift.cli.reading import reading_options
+from featsift.errors import InputError
+from featsift.methods import DEFAULT_METHOD, make_selector
+
+if TYPE_CHECKING:
+    from featsift.data.dataset import Dataset
+    from featsift.data.readers import Table
+    from featsift.report.record import Record
+
+selection_options = together(
+    click.option(
+        "--method", default=DEFAULT_METHOD, metavar="NAME", help=f"By default {DEFAULT_METHOD}."
+    ),
+    click.option(
+        "--set",
+        "settings",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=parse_settings,
+        help="An option of the method, under its Python name. Repeatable.",
+    ),
+    panel_options,
+    click.option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
+    click.option("--no-evaluate", is_flag=True, help="Skip the test on held-out samples."),
+    run_options,
+)
+
+
+@click.command(epilog=METHODS_HELP)
+@click.argument("data", type=FILE)
+@column_options
+@selection_options
+@reading_options
+def select(data: Path, **options: Any) -> None:
+    """Choose a panel of features from DATA, and test it on held-out samples."""
+    from featsift.data.readers import read_table
+
+    reading = take_reading(options)
+    make_selector(options["method"], **options["settings"])  # Fail before a long read.
+    table = read_table(data, **reading)
+    select_from(table, data.name, log_cpm=reading["log_cpm"], **options)
+
+
+def take_reading(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove and return the options that `read_table` takes."""
+    from featsift.data.readers import read_table
+
+    return {name: options.pop(name) for name in signature(read_table).parameters if name in options}
+
+
+def select_from(
+    table: "Table", source: str, *, task: Any = "auto", log_cpm: bool = False, **options: Any
+) -> "Record":
+    """Run a selection with the values of `selection_options`, and show and save it."""
+    from featsift.assess.study import Study
+    from featsift.cli import show
+    from featsift.report.record import Provenance
+    from featsift.report.run import RunOptions, run_selection
+
+    context = click.get_current_context()
+    method, seed = options["method"], options["seed"]
+    data = check_table(table, task)
+    show.understanding(table, data, source)
+    shared = {
+        "n_features_to_select": options["size"],
+        "max_features": options["max_size"],
+        "keep": table.keep or None,
+        "random_state": seed,
+    }
+    selector = make_selector(method, **shared | options["settings"])
+    outcome = run_selection(
+        table,
+        Study(data, selector, options["model"], options["positive"], seed),
+        Provenance(context.meta["command"], source, method, seed, log_cpm),
+        take(options, RunOptions),
+        context.meta["notices"],
+        evaluate=not options["no_evaluate"],
+    )
+    show.result(outcome.record, outcome.folder)
+    if outcome.was_interrupted:
+        context.exit(INTERRUPTED)
+    return outcome.record
+
+
+def check_table(table: "Table", task: Any) -> "Dataset":
+    from featsift.data.checks import check_dataset
+
+    if table.y is None:
+        raise InputError("There is no outcome to predict. Name its column with --target.")
+    return check_dataset(
+        table.X, table.y, groups=table.groups, task=task, names=table.feature_names
+    )

@@ -1,0 +1,1 @@
+"""The saved result: its record, its tables, its page, and predictions from it."""

@@ -1,0 +1,70 @@
+"""The folder that a command writes to. An earlier result in it is never lost by accident."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from featsift.errors import InputError
+from featsift.runtime.files import write_together
+
+_UNFINISHED = ".unfinished"
+_MARKER = "run.json"
+
+
+def unused_path(path: Path) -> Path:
+    """The path, or the first of path-2, path-3, ... that does not exist."""
+    return next(option for option in _numbered(path, path.suffix) if not option.exists())
+
+
+def _numbered(path: Path, suffix: str = "") -> Iterator[Path]:
+    yield path
+    for number in count(2):
+        yield path.with_name(f"{path.name.removesuffix(suffix)}-{number}{suffix}")
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """A folder, and the fingerprint of the run that is to fill it."""
+
+    path: Path
+    run: str
+
+    @classmethod
+    def claim(
+        cls, path: Path | None, default: Path, run: str, files: Sequence[str], overwrite: bool
+    ) -> "OutputFolder":
+        """Check before any work that the folder can be written, and that nothing would be lost.
+
+        With no `path`, take the first of default, default-2, ... where that holds.
+        """
+        for option in [path] if path else _numbered(default):
+            folder = cls(option, run)
+            taken = [name for name in files if (option / name).exists()]
+            if not taken or overwrite or folder._holds_own_partial_result():
+                option.mkdir(parents=True, exist_ok=True)
+                TemporaryFile(dir=option).close()
+                return folder
+        raise InputError(
+            f"{path} already holds {', '.join(taken)}. "
+            "Name another folder with --out, or pass --overwrite."
+        )
+
+    @property
+    def checkpoint(self) -> Path:
+        """Where finished folds wait for the run to end."""
+        return self.path / _UNFINISHED
+
+    def _holds_own_partial_result(self) -> bool:
+        marker = self.checkpoint / _MARKER
+        return marker.exists() and json.loads(marker.read_text(encoding="utf-8")) == self.run
+
+    def save(self, texts: Mapping[str, str], *, is_partial: bool) -> None:
+        # The marker comes first, so that the same run may finish the job after a kill in between.
+        write_together(self.checkpoint, {_MARKER: json.dumps(self.run)})
+        write_together(self.path, texts)
+        if not is_partial:
+            shutil.rmtree(self.checkpoint)

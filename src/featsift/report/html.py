@@ -1,0 +1,28 @@
+"""The templates that all pages share. Everything put into them is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+def figure(value: float | None, form: str = ".3f") -> str:
+    """A number for a table, or a dash where there is none."""
+    return "\N{EN DASH}" if value is None or value != value else format(value, form)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("featsift.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["figure"] = figure
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)

@@ -1,0 +1,47 @@
+"""Noticing a cohort that was measured on another scale than the training samples."""
+
+import numpy as np
+import pandas as pd
+
+from featsift.data.dataset import Dataset
+from featsift.errors import InputError
+
+# A cohort of one class, or from another laboratory, stays well inside these factors.
+_FACTOR = 8
+_FACTOR_FOR_ONE_FEATURE = 25
+_ROWS_FOR_A_SPREAD = 5
+
+
+def describe_scales(panel: Dataset) -> dict[str, dict[str, float]]:
+    """What `check_scale` needs to know of each numeric feature."""
+    numeric = np.flatnonzero(~panel.is_text)
+    frame = pd.DataFrame(panel.columns(numeric), columns=panel.names[numeric], dtype=np.float64)
+    # A cohort may hold one class alone, and so vary no more than that class does.
+    narrowest = frame.groupby(panel.target).std().min() if panel.is_classification else frame.std()
+    summary = frame.agg(["min", "median", "max", "std"]).T.assign(least_std=narrowest)
+    return summary.fillna(0).to_dict(orient="index")
+
+
+def check_scale(cohort: Dataset, scales: dict[str, dict[str, float]]) -> None:
+    """Refuse a cohort in which half of the features, or one by far, are on another scale."""
+    if not scales:
+        return
+    known = pd.DataFrame(scales).T
+    new = pd.DataFrame(cohort.values, columns=cohort.names)[known.index]
+    median, spread = new.median(), new.std().where(new.count() >= _ROWS_FOR_A_SPREAD)
+    distance = (median - known["median"]).abs() / known["std"].where(known["std"] > 0)
+    is_outside = (median < known["min"]) | (median > known["max"])
+    # Logarithms lie close to raw values in standard deviations, but far below in proportion.
+    is_low = (median < known["min"] / 4) & (known["min"] > 0) & (known["max"] > 100)
+    is_narrow = (spread > 0) & (spread * _FACTOR < known["least_std"])
+    is_wide = (spread > known["std"] * _FACTOR) & (known["std"] > 0)
+    is_off = (is_outside & (distance > _FACTOR)) | is_low | is_narrow | is_wide
+    is_far_off = is_outside & (distance > _FACTOR_FOR_ONE_FEATURE)
+    if is_off.mean() >= 0.5 or is_far_off.any():
+        name = (is_far_off if is_far_off.any() else is_off).idxmax()
+        raise InputError(
+            f"The new data is on another scale in {is_off.sum()} of {len(known)} features. "
+            f"{name!r} ran from {known.at[name, 'min']:.4g} to {known.at[name, 'max']:.4g} in "
+            f"training, and runs from {new[name].min():.4g} to {new[name].max():.4g} here. Is one "
+            "logged and the other raw? Prepare both alike, or pass --ignore-scale."
+        )
