@@ -1,0 +1,1 @@
+"""The searches that LMSSS's paper compares itself with. See docs/rivals.md for their sources."""
