@@ -1,6 +1,8 @@
 """The names that `featsift` offers. They load on first use."""
 
 from featsift.assess.evaluation import Evaluation
+from featsift.assess.recovery import Recovery, recovery
+from featsift.assess.stability import Stability, jaccard, kuncheva, nogueira
 from featsift.assess.study import evaluate
 from featsift.data.readers import Table, read_table
 from featsift.errors import InputError, Notice
@@ -8,19 +10,53 @@ from featsift.runtime.progress import watch
 from featsift.search.front import Front
 from featsift.selectors.auto import AutoSelector
 from featsift.selectors.filter import Filter
+from featsift.selectors.ivwfr import IVWFR
 from featsift.selectors.lmsss import LMSSS, ShrinkSpace
+from featsift.selectors.rfe import RFE, RFECV
+from featsift.selectors.rivals import (
+    DAEA,
+    MSKEA,
+    NSGA2,
+    PMMOEA,
+    SLMEA,
+    SMMOEA,
+    SSNSGA2,
+    InitNSGA2,
+    SparseEA,
+)
+from featsift.selectors.subset_filters import CFS, Consistency
 
 __all__ = [
+    "CFS",
+    "DAEA",
+    "IVWFR",
     "LMSSS",
+    "MSKEA",
+    "NSGA2",
+    "PMMOEA",
+    "RFE",
+    "RFECV",
+    "SLMEA",
+    "SMMOEA",
+    "SSNSGA2",
     "AutoSelector",
+    "Consistency",
     "Evaluation",
     "Filter",
     "Front",
+    "InitNSGA2",
     "InputError",
     "Notice",
+    "Recovery",
     "ShrinkSpace",
+    "SparseEA",
+    "Stability",
     "Table",
     "evaluate",
+    "jaccard",
+    "kuncheva",
+    "nogueira",
     "read_table",
+    "recovery",
     "watch",
 ]

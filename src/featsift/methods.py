@@ -21,6 +21,17 @@ METHODS = {
     "auto": Method("auto:AutoSelector", "Kernel elimination or neighbour search, by inner trial"),
     "lmsss": Method("lmsss:LMSSS", "MIC filter, light runs, then evolution in the shrunk space"),
     "anova": Method("filter:Filter", "Rank by the F statistic", {"score_func": "anova"}),
+    "daea": Method("rivals:DAEA", "Evolution from small subsets that drops near-duplicates"),
+    "sparse-ea": Method("rivals:SparseEA", "Evolution guided by each feature's error alone"),
+    "pm-moea": Method("rivals:PMMOEA", "Evolution between patterns mined from the best subsets"),
+    "slmea": Method("rivals:SLMEA", "Evolution that switches groups of features together"),
+    "sm-moea": Method("rivals:SMMOEA", "Subsets shrink and copy the best, steered by a matrix"),
+    "mskea": Method(
+        "rivals:MSKEA", "Evolution by single errors, then by the best subsets' features"
+    ),
+    "nsga2": Method("rivals:NSGA2", "Plain NSGA-II, from subsets of half the features"),
+    "init-nsga2": Method("rivals:InitNSGA2", "NSGA-II from subsets of every size"),
+    "ss-nsga2": Method("rivals:SSNSGA2", "LMSSS with NSGA-II's operators"),
 }
 
 DEFAULT_METHOD = "auto"
