@@ -1,0 +1,73 @@
+"""How much of each rival's time is spent outside its objective, and its error beside the paper's.
+
+python benchmarks/rival_speed.py DATA [--set prostate_10509] [--methods daea,mskea] [--runs 3]
+"""
+
+import time
+from unittest.mock import patch
+
+import numpy as np
+from common import load, make_parser, show_target, split
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from featsift.methods import METHODS, make_selector
+from featsift.objectives.neighbours import NeighbourError
+
+RIVALS = [name for name, method in METHODS.items() if method.selector.startswith("rivals:")]
+
+
+def timed_fit(selector, X, y):
+    """Processor seconds in all, and inside the objective."""
+    inside, score = [], NeighbourError.__call__
+
+    def timed_score(objective, masks):
+        start = time.process_time()
+        errors = score(objective, masks)
+        inside.append(time.process_time() - start)
+        return errors
+
+    with patch.object(NeighbourError, "__call__", timed_score):
+        start = time.process_time()
+        selector.fit(X, y)
+        return time.process_time() - start, sum(inside)
+
+
+def least_held_out_error(front, X_train, X_test, y_train, y_test):
+    """The paper's MCE. It picks a subset by its test error, so no user can expect it."""
+    model = make_pipeline(StandardScaler(), KNeighborsClassifier(5))
+    return min(
+        1 - model.fit(X_train[:, subset], y_train).score(X_test[:, subset], y_test)
+        for subset in front.subsets
+    )
+
+
+def main():
+    parser = make_parser(__doc__)
+    parser.add_argument("--set", default="prostate_10509")
+    parser.add_argument("--methods", default=",".join(RIVALS))
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    X, y = load(options.data, options.set)
+    for method in options.methods.split(","):
+        make_selector(method, n_evaluations=600).fit(X[:, :50], y)  # Loads the kernels.
+        runs = []
+        for seed in range(options.runs):
+            X_train, _, y_train, _ = parts = split(X, y, 0.7, seed)
+            selector = make_selector(method, scoring="accuracy", random_state=seed, n_jobs=1)
+            times = timed_fit(selector, X_train, y_train)
+            front = selector.front_
+            mce = least_held_out_error(front, *parts)
+            runs.append((*times, front.errors[-1], front.sizes[-1], mce))
+        total, inside, error, size, mce = np.mean(runs, axis=0)
+        show_target(
+            f"{method} (own error {error:.3f} at {size:.0f} features, MCE {mce:.3f})",
+            f"{total - inside:.2f} s of {total:.2f} s outside the objective",
+            "1 s or a fifth",
+            total - inside <= max(1, total / 5),
+        )
+
+
+if __name__ == "__main__":
+    main()
