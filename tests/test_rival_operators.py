@@ -12,7 +12,15 @@ from featsift.search.population import Population
 from featsift.search.problem import Problem
 from featsift.search.rivals import daea, kernels, mskea, pm_moea, slmea, sm_moea, sparse_ea
 from featsift.search.rivals.survival import one_per_point, truncated
-from featsift.search.rivals.words import all_on, pack, pack_members, unpack, unseen
+from featsift.search.rivals.words import (
+    all_on,
+    pack,
+    pack_members,
+    spread_bits,
+    take_bits,
+    unpack,
+    unseen,
+)
 
 D = 150  # Two whole words and part of a third.
 MANY = 4000
@@ -73,6 +81,13 @@ def test_single_errors_equal_those_of_whole_masks(rng, kept):
     problem = Problem(objective, 1, 300, rng)
     assert problem.single_errors() == pytest.approx(objective(np.eye(len(columns), dtype=bool)))
     assert problem.spent == 0
+
+
+def test_bits_are_taken_and_spread_without_unpacking(rng):
+    masks, is_used = rng.random((5, D)) < 0.5, rng.random(D) < 0.3
+    used = np.flatnonzero(is_used)
+    assert (take_bits(pack(masks), used) == masks[:, used]).all()
+    assert (spread_bits(masks[:, used], used, 3) == pack(masks & is_used)).all()
 
 
 def test_unseen_keeps_first_copies_in_order():
@@ -192,7 +207,7 @@ def test_scored_start_ranks_errors_densely_and_admits_the_first_best_single(prob
     search = sparse_ea.SparseEvolution(problem, 20, count_single_features=False)
     population = search.start()
     assert search.scores[:30].tolist() == (np.arange(30) // 5 + 1).tolist()
-    assert (population.elites.masks == mask_of(0)).all(axis=1).any()
+    assert (population.elites.masks == pack(mask_of(0))).all(axis=1).any()
     assert problem.spent == 20
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 
 from featsift.runtime.arrays import Array, Indices, Masks
-from featsift.search.evolution import Evolution
 from featsift.search.operators import size_uniform_masks
 from featsift.search.population import Population
 from featsift.search.rivals.kernels import find_lookalikes, flip, flip_proper_part
@@ -20,12 +19,11 @@ from featsift.search.rivals.survival import (
     squared_distances,
 )
 from featsift.search.rivals.words import (
+    PackedEvolution,
     all_on,
     count_ones,
-    pack,
     pack_members,
     unpack,
-    unpack_members,
     unseen,
 )
 
@@ -33,34 +31,35 @@ START_SIZE_PER_MEMBER = 3
 
 
 @dataclass(eq=False)
-class DuplicationEvolution(Evolution):
+class DuplicationEvolution(PackedEvolution):
     """Xu, Xue and Zhang's duplication analysis based algorithm."""
 
     def start(self) -> Population:
         problem, count = self.problem, self.population_size
         largest = min(START_SIZE_PER_MEMBER * count, problem.max_size)
         if largest == problem.n_features:
-            return problem.evaluate(half_on_masks(problem, count))
-        return problem.evaluate(size_uniform_masks(problem.rng, count, problem.n_features, largest))
+            masks = half_on_masks(problem, count)
+        else:
+            masks = size_uniform_masks(problem.rng, count, problem.n_features, largest)
+        return pack_members(problem.evaluate(masks))
 
     def vary(self, parents: Population) -> Masks:
         rng, n_features = self.problem.rng, self.problem.n_features
-        children = pack(parents.masks)
+        children = parents.masks.copy()
         flip_proper_part(children, children ^ children[pick_partners(rng, parents)], rng)
         mutate(rng, children, n_features)
         return unpack(unseen(children), n_features)
 
     def survive(self, parents: Population, children: Population) -> Population:
         rng, count, n_features = self.problem.rng, self.population_size, self.problem.n_features
-        merged = pack_members(parents) + pack_members(children)
+        merged = parents + pack_members(children)
         pool = merged.distinct()
         if len(pool) <= count:
-            padding = merged[rng.choice(len(merged), count - len(pool), replace=False)]
-            return unpack_members(pool + padding, n_features)
+            return pool + merged[rng.choice(len(merged), count - len(pool), replace=False)]
         is_spare = find_spare_lookalikes(rng, pool, n_features)
         if np.count_nonzero(~is_spare) > count:
             pool = pool[~is_spare]
-        return unpack_members(best_with_rare_sizes(pool, count), n_features)
+        return best_with_rare_sizes(pool, count)
 
 
 def pick_partners(rng: Generator, parents: Population) -> Indices:

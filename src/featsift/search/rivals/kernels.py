@@ -240,8 +240,8 @@ def keep_best_patterns(pool: Array, points: Floats, ranks: Indices, n_pooled: in
     for index in range(n_pooled):
         sums[index] = points[index, 0] + points[index, 1]
     _sort_into(order, sums)
-    for place, index in enumerate(order):
-        rank = 0
+    for place in range(n_pooled):
+        index, rank = int(order[place]), 0
         for earlier in range(place):
             other = order[earlier]
             if points[other, 0] <= points[index, 0] and points[other, 1] <= points[index, 1]:

@@ -11,7 +11,7 @@ from featsift.search.population import Population
 from featsift.search.rivals.kernels import redraw
 from featsift.search.rivals.sparse_ea import SparseEvolution, scored_crossover, scored_mutation
 from featsift.search.rivals.survival import one_per_point, points_of, spans, truncated
-from featsift.search.rivals.words import pack, switch_by_duel, unpack
+from featsift.search.rivals.words import pack, pack_members, switch_by_duel, unpack
 
 # The share of the budget at which the last stage starts. Its square starts the middle one.
 _LAST_STAGE = 0.618
@@ -39,7 +39,7 @@ class StagedEvolution(SparseEvolution):
 
     def vary(self, parents: Population) -> Masks:
         rng, progress = self.problem.rng, self.problem.spent / self.problem.budget
-        holders = self.learn(parents.elites.masks, progress)
+        holders = self.learn(unpack(parents.elites.masks, self.problem.n_features), progress)
         children, partners = self.pair(parents)
         if progress >= _LAST_STAGE or (progress >= _LAST_STAGE**2 and rng.random() < 0.5):
             redraw_by_frequency(rng, children, partners, self.frequencies)
@@ -52,7 +52,7 @@ class StagedEvolution(SparseEvolution):
         return unpack(children, self.problem.n_features)
 
     def survive(self, parents: Population, children: Population) -> Population:
-        pool = one_per_point(parents + children)
+        pool = one_per_point(parents + pack_members(children))
         return truncated(pool, self.population_size, spans(points_of(pool)[pool.ranks == 0]))
 
     def learn(self, elites: Masks, progress: float) -> Indices:

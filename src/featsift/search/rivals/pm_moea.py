@@ -1,13 +1,12 @@
 """PM-MOEA: children lie between an upper and a lower pattern, both mined from the elites."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import moocore
 import numpy as np
 from numpy.random import Generator
 
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
-from featsift.search.evolution import Evolution
 from featsift.search.operators import masks_of_sizes, tournaments
 from featsift.search.population import Population
 from featsift.search.rivals.kernels import (
@@ -19,54 +18,56 @@ from featsift.search.rivals.kernels import (
 )
 from featsift.search.rivals.survival import last_front, places_in_group, truncated
 from featsift.search.rivals.words import (
+    PackedEvolution,
     all_on,
     count_ones,
     pack,
     pack_members,
+    spread_bits,
+    take_bits,
     unpack,
-    unpack_members,
     unseen,
 )
 
 
 @dataclass(eq=False)
-class PatternEvolution(Evolution):
+class PatternEvolution(PackedEvolution):
     """Tian, Lu, Zhang, Cheng and Jin's pattern mining based algorithm.
 
     Attributes
     ----------
-    upper, lower : bool arrays of shape (n_patterns, n_features)
+    upper, lower : arrays of shape (n_patterns, n_words)
         Patterns that contain many elites, and patterns that many elites contain.
     """
 
-    upper: Masks = field(init=False)
-    lower: Masks = field(init=False)
-    _words: Array = field(init=False)
+    upper: Array = field(init=False)
+    lower: Array = field(init=False)
 
     def start(self) -> Population:
         problem = self.problem
-        self.upper, self.lower = np.zeros((2, N_PATTERNS, problem.n_features), dtype=bool)
+        self.upper, self.lower = pack(np.zeros((2, N_PATTERNS, problem.n_features), dtype=bool))
         sizes = _mostly_few(problem.rng, problem.max_size, self.population_size)
-        return problem.evaluate(masks_of_sizes(problem.rng, sizes, problem.n_features))
+        masks = masks_of_sizes(problem.rng, sizes, problem.n_features)
+        return pack_members(problem.evaluate(masks))
 
     def vary(self, parents: Population) -> Masks:
-        rng, n_features = self.problem.rng, self.problem.n_features
-        words = self._words = pack(parents.masks)
-        union = np.bitwise_or.reduce(words[parents.ranks == 0])
+        rng, n_features, words = self.problem.rng, self.problem.n_features, parents.masks
+        elites = words[parents.ranks == 0]
+        union = np.bitwise_or.reduce(elites)
         if len(used := np.flatnonzero(unpack(union, n_features))):
-            elites = parents.masks.take(used, axis=1)[parents.ranks == 0]
-            self.upper = _renewed(rng, self.upper, elites, used, is_upper=True)
-            self.lower = _renewed(rng, self.lower, elites, used, is_upper=False)
-        first, second = tournaments(rng, len(parents) // 2 * 2, parents.ranks).reshape(2, -1)
-        bounds = pack(self.upper) & union, pack(self.lower) & union
-        children = cross_between(rng, words[first], words[second], *bounds)
+            rows = take_bits(elites, used)
+            upper = mine(rng, take_bits(self.upper, used), rows, is_upper=True)
+            lower = mine(rng, take_bits(self.lower, used), rows, is_upper=False)
+            self.upper = _stored(upper, used, self.upper & ~union)
+            self.lower = _stored(lower, used, self.lower & ~union)
+        first, second = words[tournaments(rng, len(words) // 2 * 2, parents.ranks).reshape(2, -1)]
+        children = cross_between(rng, first, second, self.upper & union, self.lower & union)
         balanced_flip(children, all_on(len(children), n_features), 1 / n_features, rng)
         return unpack(unseen(children, words), n_features)
 
     def survive(self, parents: Population, children: Population) -> Population:
-        count, n_features = self.population_size, self.problem.n_features
-        pool = replace(parents, masks=self._words) + pack_members(children)
-        return unpack_members(truncated(pool, count, (n_features, 1)), n_features)
+        pool = parents + pack_members(children)
+        return truncated(pool, self.population_size, (self.problem.n_features, 1))
 
 
 def _mostly_few(rng: Generator, most: int, count: int) -> Indices:
@@ -76,7 +77,7 @@ def _mostly_few(rng: Generator, most: int, count: int) -> Indices:
 def cross_between(rng: Generator, first: Array, second: Array, upper: Array, lower: Array) -> Array:
     """Children that hold a lower pattern, and mix their parents within an upper one."""
     used = lower.any(axis=0)
-    nests = ~(lower[:, used] & ~upper[:, None, used]).any(axis=2)
+    nests = ~np.any(lower[:, used] & ~upper[:, None, used], axis=2)
     children, differ = first.copy(), first ^ second
     if nests.any():
         ceilings = upper[rng.choice(np.flatnonzero(nests.any(axis=1)), len(first))]
@@ -87,12 +88,10 @@ def cross_between(rng: Generator, first: Array, second: Array, upper: Array, low
     return children
 
 
-def _renewed(rng: Generator, old: Masks, elites: Masks, used: Indices, *, is_upper: bool) -> Masks:
-    """Mine on the used features. On the others, each place in the list keeps its old bits."""
-    found = mine(rng, old.take(used, axis=1), elites, is_upper=is_upper)
-    patterns = np.zeros((len(found), old.shape[1]), dtype=bool)
-    patterns[: len(old)] = old[: len(found)]
-    patterns[:, used] = found
+def _stored(found: Masks, used: Indices, elsewhere: Array) -> Array:
+    """Patterns found on the used features. Elsewhere each place in the list keeps its old bits."""
+    patterns = spread_bits(found, used, elsewhere.shape[1])
+    patterns[: len(elsewhere)] |= elsewhere[: len(found)]
     return patterns
 
 

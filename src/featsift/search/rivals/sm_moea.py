@@ -122,6 +122,5 @@ def _entropies(rows: Indices) -> Floats:
     is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     starts = np.flatnonzero(is_new)
     shares = np.arange(n_samples + 1) / n_samples
-    return -np.bincount(
-        starts // n_samples, xlogy(shares, shares)[np.diff(starts, append=rows.size)]
-    )
+    terms = xlogy(shares, shares)[np.diff(starts, append=rows.size)]
+    return -np.add.reduceat(terms, np.flatnonzero(starts % n_samples == 0))

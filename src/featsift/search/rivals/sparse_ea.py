@@ -11,7 +11,13 @@ from featsift.search.evolution import Evolution
 from featsift.search.operators import mate, tournaments
 from featsift.search.population import Population
 from featsift.search.rivals.survival import one_per_point
-from featsift.search.rivals.words import all_on, pack, switch_by_duel, unpack
+from featsift.search.rivals.words import (
+    PackedEvolution,
+    all_on,
+    pack_members,
+    switch_by_duel,
+    unpack,
+)
 
 
 @dataclass(eq=False)
@@ -58,11 +64,11 @@ class ScoredEvolution(Evolution):
 
 
 @dataclass(eq=False)
-class SparseEvolution(ScoredEvolution):
+class SparseEvolution(ScoredEvolution, PackedEvolution):
     """Tian, Zhang, Wang and Jin's algorithm: a child differs from its parent in two bits."""
 
     def start(self) -> Population:
-        return self.survive(super().start(), self.best_singles())
+        return self.survive(pack_members(super().start()), self.best_singles())
 
     def vary(self, parents: Population) -> Masks:
         children, partners = self.pair(parents)
@@ -71,13 +77,12 @@ class SparseEvolution(ScoredEvolution):
         return unpack(children, self.problem.n_features)
 
     def survive(self, parents: Population, children: Population) -> Population:
-        return one_per_point(parents + children).best(self.population_size)
+        return one_per_point(parents + pack_members(children)).best(self.population_size)
 
     def pair(self, parents: Population) -> tuple[Array, Array]:
-        """Packed copies of the two parents of each child."""
-        words = pack(parents.masks)
+        """Copies of the two parents of each child."""
         first, second = mate(self.problem.rng, parents, self.population_size)
-        return words[first], words[second]
+        return parents.masks[first], parents.masks[second]
 
 
 def scored_crossover(rng: Generator, children: Array, partners: Array, scores: Floats) -> None:

@@ -68,4 +68,6 @@ def truncated(pool: Population, n_members: int, units: tuple[float, float]) -> P
     )
     truncate(squared_distances(points, units), counts, np.count_nonzero(is_kept) - n_members)
     is_kept[front] = places_in_group(groups) < counts[groups]
-    return pool[is_kept]
+    survivors = pool[is_kept]
+    vars(survivors).update(ranks=pool.ranks[is_kept])  # Dropping the worst changes no rank.
+    return survivors

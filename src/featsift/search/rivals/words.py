@@ -1,12 +1,15 @@
 """Masks packed into 64-bit words, so that varying a wide population moves few bytes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from featsift.runtime.arrays import Array, Indices, Masks
+from featsift.search.evolution import Evolution
 from featsift.search.population import Population
+
+_BITS = 1 << np.arange(8, dtype=np.uint8)
 
 
 def pack(masks: Masks) -> Array:
@@ -26,8 +29,27 @@ def pack_members(population: Population) -> Population:
     return replace(population, masks=pack(population.masks))
 
 
-def unpack_members(population: Population, n_features: int) -> Population:
-    return replace(population, masks=unpack(population.masks, n_features))
+@dataclass(eq=False)
+class PackedEvolution(Evolution):
+    """Its `start` and `survive` return packed members, and its `vary` gets them."""
+
+    def run(self) -> Population:
+        population = super().run()
+        return replace(population, masks=unpack(population.masks, self.problem.n_features))
+
+
+def take_bits(words: Array, features: Indices) -> Masks:
+    """`unpack(words)[:, features]`, without unpacking the rest."""
+    return words.view(np.uint8).take(features >> 3, axis=1) & _BITS[features & 7] > 0
+
+
+def spread_bits(masks: Masks, features: Indices, n_words: int) -> Array:
+    """Words that hold `masks` at these sorted features, and nothing elsewhere."""
+    words, places = np.zeros((len(masks), n_words), dtype=np.uint64), features >> 3
+    starts = np.flatnonzero(places.searchsorted(places) == np.arange(len(places)))
+    bytes_ = np.bitwise_or.reduceat(masks * _BITS[features & 7], starts, axis=1)
+    words.view(np.uint8)[:, places[starts]] = bytes_
+    return words
 
 
 def all_on(n_masks: int, n_features: int) -> Array:
