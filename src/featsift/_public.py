@@ -1,15 +1,18 @@
 """The names that `featsift` offers. They load on first use."""
 
+from featsift.assess.comparison import Comparison
 from featsift.assess.evaluation import Evaluation
 from featsift.assess.recovery import Recovery, recovery
 from featsift.assess.stability import Stability, jaccard, kuncheva, nogueira
 from featsift.assess.study import evaluate
+from featsift.assess.tournament import compare
 from featsift.data.readers import Table, read_table
 from featsift.errors import InputError, Notice
+from featsift.report.record import load_result
 from featsift.runtime.progress import watch
 from featsift.search.front import Front
 from featsift.selectors.auto import AutoSelector
-from featsift.selectors.filter import Filter
+from featsift.selectors.filter import Filter, ForestImportance
 from featsift.selectors.ivwfr import IVWFR
 from featsift.selectors.lmsss import LMSSS, ShrinkSpace
 from featsift.selectors.rfe import RFE, RFECV
@@ -40,9 +43,11 @@ __all__ = [
     "SMMOEA",
     "SSNSGA2",
     "AutoSelector",
+    "Comparison",
     "Consistency",
     "Evaluation",
     "Filter",
+    "ForestImportance",
     "Front",
     "InitNSGA2",
     "InputError",
@@ -52,9 +57,11 @@ __all__ = [
     "SparseEA",
     "Stability",
     "Table",
+    "compare",
     "evaluate",
     "jaccard",
     "kuncheva",
+    "load_result",
     "nogueira",
     "read_table",
     "recovery",

@@ -17,10 +17,29 @@ class Method:
     options: dict[str, Any] = field(default_factory=dict)
 
 
+def _filter(score: str, measure: str) -> Method:
+    return Method("filter:Filter", f"Rank by {measure}", {"score_func": score})
+
+
 METHODS = {
     "auto": Method("auto:AutoSelector", "Kernel elimination or neighbour search, by inner trial"),
     "lmsss": Method("lmsss:LMSSS", "MIC filter, light runs, then evolution in the shrunk space"),
-    "anova": Method("filter:Filter", "Rank by the F statistic", {"score_func": "anova"}),
+    "ivwfr": Method("ivwfr:IVWFR", "Rank by intervals of forest importance across folds"),
+    "cfs": Method("subset_filters:CFS", "Features related to the target and not to each other"),
+    "consistency": Method("subset_filters:Consistency", "Features whose bins separate the classes"),
+    "rfe": Method("rfe:RFE", "Drop a forest's least important features, round by round"),
+    "rfecv": Method("rfe:RFECV", "RFE, with the size chosen by cross-validation"),
+    "anova": _filter("anova", "the F statistic"),
+    "mic": _filter("mic", "the maximal information coefficient"),
+    "info-gain": _filter("info_gain", "information gain, on MDL bins"),
+    "chi-squared": _filter("chi_squared", "chi-squared, on MDL bins"),
+    "significance": _filter("significance", "Ahmad and Dey's significance, on MDL bins"),
+    "correlation": _filter("correlation", "Weka's correlation"),
+    "relieff": _filter("relieff", "ReliefF, or RReliefF for a regression"),
+    "pearson": _filter("pearson", "Pearson's correlation"),
+    "spearman": _filter("spearman", "Spearman's correlation"),
+    "mutual-info": _filter("mutual_info", "mutual information"),
+    "forest-importance": Method("filter:ForestImportance", "Rank by importance in a random forest"),
     "daea": Method("rivals:DAEA", "Evolution from small subsets that drops near-duplicates"),
     "sparse-ea": Method("rivals:SparseEA", "Evolution guided by each feature's error alone"),
     "pm-moea": Method("rivals:PMMOEA", "Evolution between patterns mined from the best subsets"),

@@ -1,6 +1,22 @@
 """One number per feature. Each score is `f(X, y)`, so `SelectKBest(mic)` works."""
 
-from featsift.scores.classical import anova
+from featsift.scores.classical import anova, mutual_info, pearson, spearman
+from featsift.scores.correlations import correlation
+from featsift.scores.discrete import chi_squared, info_gain, significance
+from featsift.scores.forests import forest_importance
 from featsift.scores.mic import mic
+from featsift.scores.relief import relieff
 
-__all__ = ["anova", "mic"]
+__all__ = [
+    "anova",
+    "chi_squared",
+    "correlation",
+    "forest_importance",
+    "info_gain",
+    "mic",
+    "mutual_info",
+    "pearson",
+    "relieff",
+    "significance",
+    "spearman",
+]

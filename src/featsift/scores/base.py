@@ -1,6 +1,7 @@
 """Calling any score function on a checked data set, and what our own scores share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +23,8 @@ def score_columns(score_func: ScoreFunction, data: Dataset) -> Floats:
     """
     if not callable(score_func):
         raise InputError(f"score_func is {score_func!r}. Pass a function f(X, y).")
-    if getattr(score_func, "__module__", "").startswith("featsift.scores."):
+    function = score_func.func if isinstance(score_func, partial) else score_func
+    if getattr(function, "__module__", "").startswith("featsift.scores."):
         return score_func(data, None)
     values, owners = fill_and_encode(data, data.usable)
     result = score_func(values, data.labels)
@@ -40,29 +42,27 @@ def score_columns(score_func: ScoreFunction, data: Dataset) -> Floats:
     return scores
 
 
-def map_blocks(
-    data: Dataset, task: Callable[[slice], object], n_columns: int, step: int | None = None
-) -> None:
-    """Call `task` on slices of the columns. Unlike `spread`'s, they ignore the thread count."""
-    step = max(min(step or data.block_size, data.block_size), 1)
-    parts = [slice(start, start + step) for start in range(0, n_columns, step)]
-    thread_map(task, parts, stage="Scoring features")
+def column_blocks(data: Dataset, columns: Indices, step: int | None = None) -> list[Indices]:
+    """The columns in small blocks. Unlike the slices of `spread`, these ignore the thread count."""
+    step = min(step or data.block_size, data.block_size)
+    return [columns[start : start + step] for start in range(0, len(columns), step)]
 
 
 def score_blocks(
     data: Dataset, score: Callable[[Indices], Floats], step: int | None = None
 ) -> Floats:
     """Gather `score(columns)` over blocks of the usable columns. The others score 0."""
-    scores, usable = np.zeros(data.n_features), data.usable
+    scores = np.zeros(data.n_features)
 
-    def score_part(part: slice) -> None:
-        scores[usable[part]] = score(usable[part])
+    def score_block(columns: Indices) -> None:
+        scores[columns] = score(columns)
 
-    map_blocks(data, score_part, len(usable), step)
-    return without_noise(scores)
-
-
-def without_noise(scores: Floats) -> Floats:
-    """Round to 10 digits, so that equal scores tie and are not ordered by rounding error."""
+    thread_map(score_block, column_blocks(data, data.usable, step), stage="Scoring features")
+    # Rounded to 10 digits, equal scores tie and are not ordered by rounding error.
     fractions, exponents = np.frexp(scores)
     return np.ldexp(np.rint(fractions * 2.0**34), exponents - 34)
+
+
+def standard_target(data: Dataset) -> Floats:
+    """A regression's outcomes with mean 0 and standard deviation 1."""
+    return (data.target - data.target.mean()) / (data.target.std() or 1)

@@ -7,16 +7,28 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.feature_selection import f_classif, f_regression
+from scipy.stats import rankdata
+from sklearn import config_context
+from sklearn.feature_selection import (
+    f_classif,
+    f_regression,
+    mutual_info_classif,
+    mutual_info_regression,
+    r_regression,
+)
 
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset, Task
 from featsift.data.prepare import standardise
+from featsift.errors import notify
 from featsift.runtime.arrays import Floats, Indices
-from featsift.scores.base import score_blocks
+from featsift.runtime.seeds import Seed, draw_seed, make_rng
+from featsift.scores.base import score_blocks, standard_target
 
 # Past this F per row, the spread left within the classes is only rounding error.
 _PERFECT = 1e12
+# Mutual information costs milliseconds a column, so this many take minutes.
+_SLOW_WIDTH = 20_000
 
 
 def anova(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
@@ -31,22 +43,73 @@ def anova(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
             if data.is_classification:
                 found = f_classif(block, data.target)[0]
             else:
-                found = f_regression(block, _standard_target(data))[0]
+                found = f_regression(block, standard_target(data))[0]
         # Rounding can leave a perfect column's residue below zero, and so its F hugely negative.
-        return np.where(np.abs(found) > _PERFECT * data.n_rows, np.inf, np.fmax(found, 0))
+        return np.where(np.abs(found) > _PERFECT * data.n_rows, np.inf, found)
 
     return _score_standardised(data, score)
 
 
-def _standard_target(data: Dataset) -> Floats:
-    return (data.target - data.target.mean()) / (data.target.std() or 1)
+def pearson(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
+    """Each column's absolute Pearson correlation with the target.
+
+    Classes have no order, so a column gets its best correlation with one class against the rest.
+    """
+    data = check_dataset(X, y, task=task)
+    targets = _one_against_rest(data) if data.is_classification else [standard_target(data)]
+    return _score_standardised(data, lambda block: _best_correlation(block, targets))
 
 
-def _score_standardised(data: Dataset, score: Callable[[Floats], Floats]) -> Floats:
+def spearman(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
+    """Like `pearson`, on ranks. Equal values share their average rank."""
+    data = check_dataset(X, y, task=task)
+    targets = _one_against_rest(data) if data.is_classification else [rankdata(data.target)]
+    return _score_standardised(
+        data, lambda block: _best_correlation(rankdata(block.T, axis=1).T, targets)
+    )
+
+
+def mutual_info(X: Any, y: Any = None, *, task: Task = "auto", random_state: Seed = 0) -> Floats:
+    """scikit-learn's nearest-neighbour estimate of each column's mutual information, in nats.
+
+    `random_state` seeds the tiny noise that separates equal values. scikit-learn takes some
+    milliseconds a column; `info_gain` and `mic` are far faster.
+    """
+    data = check_dataset(X, y, task=task)
+    seed = draw_seed(make_rng(random_state))
+    if len(data.usable) > _SLOW_WIDTH:
+        notify(
+            f"Mutual information of {len(data.usable):,} features takes minutes. "
+            "The methods info-gain and mic measure much the same in seconds."
+        )
+
+    def score(block: Floats) -> Floats:
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            if data.is_classification:
+                return mutual_info_classif(block, data.target, random_state=seed)
+            return mutual_info_regression(block, standard_target(data), random_state=seed)
+
+    return _score_standardised(data, score, step=min(64, 2**16 // data.n_rows + 1))
+
+
+def _one_against_rest(data: Dataset) -> list[Floats]:
+    present = np.flatnonzero(data.class_counts)
+    return [(data.target == code) * 1.0 for code in (present if len(present) > 2 else present[:1])]
+
+
+def _best_correlation(block: Floats, targets: list[Floats]) -> Floats:
+    with np.errstate(all="ignore"):
+        found = np.abs([r_regression(block, target) for target in targets])
+    return np.minimum(found.max(axis=0), 1)
+
+
+def _score_standardised(
+    data: Dataset, score: Callable[[Floats], Floats], step: int | None = None
+) -> Floats:
     def score_block(columns: Indices) -> Floats:
         values, owners = standardise(data, columns, np.float64)
         best = np.zeros(len(columns))
         np.fmax.at(best, owners, score(values))
         return best
 
-    return score_blocks(data, score_block)
+    return score_blocks(data, score_block, step)

@@ -1,26 +1,43 @@
 """The selector that ranks features by a score function."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from featsift import scores
-from featsift.runtime.arrays import Floats
+from featsift.errors import notify
+from featsift.runtime.arrays import NO_INDICES, Floats
 from featsift.scores.base import ScoreFunction, score_columns
 from featsift.search.job import Job
 from featsift.selectors.ranking import RankingSelector
+
+_RANDOM = (scores.forest_importance, scores.mutual_info)
+_BINNED = (scores.chi_squared, scores.info_gain, scores.significance)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Filter(RankingSelector):
     """Ranks the features by a score, and takes the best.
 
+    With no size given, it takes the fewest whose leave-one-out neighbour error is within one
+    standard error of the best.
+
     Parameters
     ----------
     score_func : str or callable, default="anova"
         The name of a function in `featsift.scores`, or any `f(X, y)` that returns one number per
         column, higher being better.
+
+    Attributes
+    ----------
+    scores_ : array of shape (n_features,)
     """
 
     score_func: str | ScoreFunction = "anova"
+    _uncut = NO_INDICES
+
+    @property
+    def _function(self) -> Any:
+        return self.score_func if callable(self.score_func) else getattr(scores, self.score_func)
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -28,5 +45,34 @@ class Filter(RankingSelector):
             self._check_choice("score_func", scores.__all__)
 
     def _scores(self, job: Job) -> Floats:
-        score = self.score_func if callable(self.score_func) else getattr(scores, self.score_func)
-        return score_columns(score, job.data)
+        score = self._function
+        if score in _RANDOM:
+            return score(job.data, random_state=job.rng)
+        found = score_columns(score, job.data)
+        self._uncut = job.candidates[found[job.candidates] == 0]
+        return found
+
+    def _select(self, size: int | None) -> None:
+        super()._select(size)
+        if self._function in _BINNED and (n_uncut := self.support_[self._uncut].sum()):
+            notify(
+                f"{n_uncut} of the chosen features score 0, as no cut of their values tells the "
+                "classes apart. They were taken in column order. Ask for fewer, or use anova."
+            )
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ForestImportance(RankingSelector):
+    """A `Filter` on the features' importance in a random forest.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+    """
+
+    n_estimators: int = 100
+
+    def _scores(self, job: Job) -> Floats:
+        return scores.forest_importance(
+            job.data, n_estimators=self.n_estimators, random_state=job.rng
+        )

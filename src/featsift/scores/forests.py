@@ -1,0 +1,175 @@
+"""Random forests of scikit-learn trees, on values whose units cannot matter."""
+
+from dataclasses import dataclass
+from functools import partial
+from math import isqrt
+from typing import Any
+
+import numpy as np
+from joblib import parallel_config
+from scipy import sparse
+from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from featsift.data.checks import check_dataset
+from featsift.data.dataset import Dataset, Task
+from featsift.data.folds import limit_rows
+from featsift.data.prepare import fill_and_encode
+from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.options import check_count
+from featsift.runtime.seeds import Seed, draw_seed, make_rng
+from featsift.runtime.threads import n_threads, spread
+from featsift.scores.base import standard_target
+
+MAX_ROWS = 10_000
+# Trees are faster on dense columns, so a sparse table of up to 200 MB is made dense.
+_MAX_DENSE_CELLS = 50_000_000
+# Below this many values sorted at a tree's root, threads only queue for the interpreter.
+_WORK_WORTH_A_THREAD = 5_000
+
+_unchecked = partial(config_context, assume_finite=True, skip_parameter_validation=True)
+
+
+def forest_importance(
+    X: Any, y: Any = None, *, task: Task = "auto", n_estimators: int = 100, random_state: Seed = 0
+) -> Floats:
+    """Each column's share of the impurity that a random forest removes.
+
+    Missing values count as the column's mean. A text column gets the sum over its levels.
+    """
+    check_count("n_estimators", n_estimators)
+    rng = make_rng(random_state)
+    data = limit_rows(check_dataset(X, y, task=task), MAX_ROWS, rng, "The forest has a row limit")
+    if not len(data.usable):
+        return np.zeros(data.n_features)
+    table = TreeTable.of(data, data.usable)
+    forest = self_setting_forest(data, n_estimators, draw_seed(rng)).fit(table.values, table.target)
+    return np.bincount(data.usable[table.owners], forest.feature_importances_, data.n_features)
+
+
+def _features_per_split(is_classification: bool, n_columns: int) -> int:
+    """The square root for classes. A regression tries a third, but at most four times the root.
+
+    With one column a split has no choice, and importance could not tell good from best.
+    """
+    root = max(isqrt(n_columns), min(n_columns, 2))
+    return root if is_classification else int(np.clip(n_columns // 3, root, 4 * root))
+
+
+def _forest_options(is_classification: bool, n_rows: int, n_columns: int) -> dict[str, int]:
+    n_tried = _features_per_split(is_classification, n_columns)
+    is_large = n_rows * n_tried >= _WORK_WORTH_A_THREAD
+    return {"max_features": n_tried, "n_jobs": n_threads() if is_large else 1}
+
+
+def make_forest(data: Dataset, n_columns: int, n_trees: int, seed: int) -> Any:
+    """An unfitted scikit-learn forest for the data's task and this many columns."""
+    forest = RandomForestClassifier if data.is_classification else RandomForestRegressor
+    options = _forest_options(data.is_classification, data.n_rows, n_columns)
+    return forest(n_trees, random_state=seed, **options)
+
+
+class _SuitsItsTable:
+    """Sets a forest's options from each table that it is given, as elimination narrows it."""
+
+    def fit(self: Any, X: Any, y: Array) -> Any:
+        vars(self).update(_forest_options(is_classifier(self), *X.shape))
+        with parallel_config(backend="threading"), _unchecked():
+            super().fit(X, y)  # type: ignore[misc]
+        # Threads would add up the trees' predictions in an order that varies.
+        self.n_jobs = 1
+        return self
+
+
+class _ClassForest(_SuitsItsTable, RandomForestClassifier):
+    pass
+
+
+class _RegressionForest(_SuitsItsTable, RandomForestRegressor):
+    pass
+
+
+def self_setting_forest(data: Dataset, n_trees: int, seed: int) -> Any:
+    """Like `make_forest`, for tables of any width. It predicts on one thread."""
+    forest = _ClassForest if data.is_classification else _RegressionForest
+    return forest(n_trees, random_state=seed)
+
+
+@dataclass(frozen=True, eq=False)
+class TreeTable:
+    """Columns and a target, prepared once for any number of trees.
+
+    Trees cannot split values within 1e-7 of each other, and need only their order. So each value
+    is replaced by its rank. A large sparse table is scaled instead, to stay sparse.
+
+    Attributes
+    ----------
+    values : float32 array or CSC array of shape (n_rows, n_outputs)
+        A text column has an output per level.
+    owners : ndarray
+        For each output, the place of its feature among the columns.
+    """
+
+    values: Any
+    owners: Indices
+    target: Array
+    is_classification: bool
+
+    @classmethod
+    def of(cls, data: Dataset, columns: Indices) -> "TreeTable":
+        values, owners = fill_and_encode(data, columns)
+        if sparse.issparse(values) and np.prod(values.shape) > _MAX_DENSE_CELLS:
+            values = _scale_sparse(values)
+        else:
+            values = _ranks(values, data.block_size)
+        # Rounding takes the last trace of the target's unit out of ties between splits.
+        target = data.target if data.is_classification else standard_target(data).round(9)
+        return cls(values, owners, target, data.is_classification)
+
+    def grow(self, rows: Indices, n_trees: int, seed: int) -> list[tuple[Indices, Floats]]:
+        """Grow trees on bootstrap samples of these rows. Return each one's features and shares.
+
+        These are a random forest's trees. Growing them here skips the checks and copies that
+        cost a forest as much as a small tree does, and that hold up other threads.
+        """
+        rng = np.random.default_rng(seed)
+        tree = (DecisionTreeClassifier if self.is_classification else DecisionTreeRegressor)(
+            max_features=_features_per_split(self.is_classification, self.values.shape[1]),
+            random_state=np.random.RandomState(rng.bit_generator),
+        )
+        found = []
+        with _unchecked():
+            for _ in range(n_trees):
+                draws = np.bincount(rng.choice(rows, len(rows)), minlength=len(self.target))
+                tree.fit(self.values, self.target, draws.astype(np.float64), check_input=False)
+                shares = tree.tree_.compute_feature_importances()
+                used = np.flatnonzero(shares > 0)
+                features, places = np.unique(self.owners[used], return_inverse=True)
+                found.append((features, np.bincount(places, shares[used])))
+        return found
+
+
+def _ranks(values: Any, step: int) -> Floats:
+    ranks = np.empty(values.shape[::-1], dtype=np.float32)
+
+    def rank(part: slice) -> None:
+        block = values[:, part].toarray() if sparse.issparse(values) else values[:, part]
+        columns = np.ascontiguousarray(block.T)
+        order = np.argsort(columns, axis=1)
+        order += np.arange(0, order.size, order.shape[1])[:, None]
+        ordered = columns.take(order)
+        rises = np.zeros(order.shape, dtype=np.float32)
+        rises[:, 1:] = ordered[:, 1:] > ordered[:, :-1]
+        ranks[part].reshape(-1)[order] = rises.cumsum(axis=1)
+
+    spread(rank, values.shape[1], step=step)
+    return ranks.T
+
+
+def _scale_sparse(values: Any) -> Any:
+    largest = np.repeat(abs(values).max(axis=0).toarray().ravel(), np.diff(values.indptr))
+    scaled = (values.data / np.where(largest > 0, largest, 1) * 2**24).astype(np.float32)
+    places = values.indices.astype(np.int32), values.indptr.astype(np.int32)
+    return sparse.csc_array((scaled, *places), shape=values.shape)

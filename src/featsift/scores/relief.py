@@ -1,0 +1,139 @@
+"""ReliefF and RReliefF.
+
+Both are a weighted sum of each feature's differences over pairs of neighbouring rows. Only the
+pairs and their weights differ.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from featsift.data.checks import check_dataset
+from featsift.data.dataset import Dataset, Task
+from featsift.data.folds import limit_rows
+from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.lanes import LANES
+from featsift.runtime.options import check_count
+from featsift.runtime.progress import report
+from featsift.runtime.threads import spread
+from featsift.scores import relief_kernels as kernels
+from featsift.scores.base import score_blocks
+from featsift.scores.relief_kernels import ONE, RUN
+
+MAX_ROWS = 50_000
+# Distances are held for a panel of rows at a time: 210 MB, which is all of them up to 5,120 rows.
+_PANEL_CELLS = 5120**2
+# A block this narrow stays in cache while the pairs jump between its rows.
+_COLUMNS_TO_WEIGH = 512
+
+
+def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10) -> Floats:
+    """How much more each column differs between neighbours whose targets differ, from -1 to 1.
+
+    This is ReliefF for classes and RReliefF for a regression, as in Weka. It sees features that
+    matter only together. Every row is used, up to 50,000; the cost is rows² x columns.
+    """
+    check_count("n_neighbors", n_neighbors)
+    data = check_dataset(X, y, task=task)
+    data = limit_rows(data, MAX_ROWS, np.random.default_rng(0), "ReliefF compares all pairs")
+    nearest = _nearest(data, min(int(n_neighbors), data.n_rows - 1))
+    rows, labels, places = np.nonzero(nearest >= 0)
+    pairs = np.column_stack([rows, nearest[rows, labels, places]])
+    if data.is_classification:
+        shares, own = data.class_counts / data.n_rows, data.target[rows]
+        weights = np.full(len(rows), -1.0)
+        np.divide(shares[labels], 1 - shares[own], out=weights, where=labels != own)
+        weights /= np.count_nonzero(nearest >= 0, axis=2)[rows, labels] * data.n_rows
+    else:
+        apart = np.abs(np.subtract(*data.target[pairs.T])) / (np.ptp(data.target) or 1)
+        weights = apart / (apart.sum() or 1) - (1 - apart) / ((1 - apart).sum() or 1)
+    row_weights = np.bincount(pairs.ravel(), np.repeat(weights, 2), data.n_rows)
+
+    def score(columns: Indices) -> Floats:
+        totals, is_text = np.empty(len(columns)), data.is_text[columns]
+        values, missing = _scaled(data, columns[~is_text])
+        totals[~is_text] = kernels.weigh_differences(values, pairs, weights)
+        if missing.any():
+            totals[~is_text] += row_weights @ missing * (ONE / 2)
+        if is_text.any():
+            codes, if_missing = _levels(data, columns[is_text])
+            totals[is_text] = kernels.weigh_mismatches(codes, if_missing, pairs, weights)
+        return totals / ONE
+
+    return score_blocks(data, score, _COLUMNS_TO_WEIGH)
+
+
+def _scaled(data: Dataset, columns: Indices) -> tuple[Array, Array]:
+    """Numeric columns from 0 to ONE, and where they are missing.
+
+    A missing value differs from z by max(z, 1 - z), and from another by 1. That is the same as
+    lying at one half, and adding one half to each of its differences.
+    """
+    low, high = (ends[columns].astype(np.float64) for ends in data.ranges)
+    values = np.subtract(data.columns(columns), low, order="C")
+    values *= ONE / (high - low)
+    missing = np.isnan(values)
+    values[missing] = ONE / 2
+    return np.rint(values, out=values).astype(np.int32), missing
+
+
+def _levels(data: Dataset, columns: Indices) -> tuple[Array, Array]:
+    """Text columns' level numbers, and for each the difference that a missing value makes."""
+    codes = np.nan_to_num(data.columns(columns), nan=-1).astype(np.int32, order="C")
+    n_levels = np.array([np.count_nonzero(np.unique(column) >= 0) for column in codes.T])
+    return codes, ONE - ONE // n_levels
+
+
+def _nearest(data: Dataset, k: int) -> Array:
+    """Each row's nearest rows of each class, or of all in a regression; -1 where they run out."""
+    classes = data.target if data.is_classification else np.zeros(data.n_rows, dtype=np.intp)
+    nearest = np.full((data.n_rows, max(data.n_classes, 1), k), -1, dtype=np.int32)
+    n_padded = -(-data.n_rows // LANES) * LANES
+    height = min(_PANEL_CELLS // n_padded // LANES * LANES, n_padded)
+    sums = np.empty((height, n_padded), dtype=np.int64)
+    for start in range(0, data.n_rows, height):
+        _search_panel(data, (start, min(start + height, data.n_rows)), classes, sums, nearest)
+    return nearest
+
+
+def _search_panel(
+    data: Dataset, panel: tuple[int, int], classes: Indices, sums: Array, nearest: Array
+) -> None:
+    start, n_rows = panel[0], panel[1] - panel[0]
+    # What each row adds to all of its distances.
+    offsets = np.zeros(data.n_rows, dtype=np.int64)
+    sums.fill(0)
+
+    def add_numbers(columns: Indices) -> None:
+        values, missing = _scaled(data, columns)
+        offsets[:] += np.count_nonzero(missing, axis=1) * (ONE // 2) - values.sum(axis=1)
+        padded = np.pad(values, ((0, -data.n_rows % LANES), (0, 0)))
+        tiles = padded.reshape(-1, LANES, len(columns)).transpose(0, 2, 1).copy()
+        spread(
+            lambda part: kernels.add_maxima(tiles, panel, part.start, part.stop, sums),
+            -(-n_rows // LANES),
+            step=2,
+        )
+
+    def add_text(columns: Indices) -> None:
+        levels = _levels(data, columns)
+        spread(
+            lambda part: kernels.add_mismatches(*levels, start + part.start, sums[part]),
+            n_rows,
+            step=2 * LANES,
+        )
+
+    def find(part: slice) -> None:
+        rows = (start + part.start, start + part.stop)
+        kernels.find_nearest(sums, offsets, panel, rows, classes, data.subjects, nearest)
+
+    width, total = max(data.block_size, RUN), len(data.usable)
+    for first in range(0, total, width):
+        report("Finding neighbours", start * total + n_rows * first, data.n_rows * total)
+        columns = data.usable[first : first + width]
+        is_text = data.is_text[columns]
+        if is_text.any():
+            add_text(columns[is_text])
+        if not is_text.all():
+            add_numbers(columns[~is_text])
+    spread(find, n_rows, step=16 * LANES)

@@ -1,0 +1,126 @@
+"""ReliefF's distances, neighbours and weights.
+
+Values are fixed-point integers. Their sums are exact, so equal distances tie in any order of
+addition. A text column holds level numbers, and -1 where it is missing.
+"""
+
+import numpy as np
+
+from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.kernels import kernel
+from featsift.runtime.lanes import LANES, add, load, load_splat, maximum, splat, store
+
+# A column's whole range. Every number up to 16 divides it, so small counts are held exactly.
+ONE = 16 * 720_720
+# This many values of at most ONE add up within an int32.
+RUN = 128
+
+
+@kernel
+def _is_mirrored(row: int, other: int, panel: tuple[int, int]) -> bool:
+    """Whether a pair is left to its mirror image, which lies in the same panel of rows."""
+    return row // LANES < other // LANES and other < panel[1]
+
+
+@kernel
+def add_maxima(tiles: Array, panel: tuple[int, int], first: int, stop: int, sums: Array) -> None:
+    """Add 2 max(a, b) over the features, for the panel's tiles from `first` to `stop`.
+
+    As |a - b| = 2 max(a, b) - a - b, this gives distances in two instructions and not three.
+    `tiles` has shape (n_tiles, n_features, LANES), and `sums` a row for each of the panel's.
+    """
+    n_tiles, n_features, _ = tiles.shape
+    found = np.empty((4, LANES), np.int32)
+    for tile in range(first, stop):
+        top = panel[0] + tile * LANES
+        for other in range(n_tiles):
+            if _is_mirrored(top, other * LANES, panel):
+                continue
+            for start in range(0, n_features, RUN):
+                theirs = (other * n_features + start) * LANES
+                for lane in range(0, LANES, 4):
+                    ours = (top // LANES * n_features + start) * LANES + lane
+                    a = b = c = d = splat(np.int32(0))
+                    for step in range(0, min(RUN, n_features - start) * LANES, LANES):
+                        values = load(tiles, theirs + step)
+                        a = add(a, maximum(values, load_splat(tiles, ours + step)))
+                        b = add(b, maximum(values, load_splat(tiles, ours + step + 1)))
+                        c = add(c, maximum(values, load_splat(tiles, ours + step + 2)))
+                        d = add(d, maximum(values, load_splat(tiles, ours + step + 3)))
+                    store(found, 0, a)
+                    store(found, LANES, b)
+                    store(found, 2 * LANES, c)
+                    store(found, 3 * LANES, d)
+                    for i in range(4):
+                        row = np.uintp(tile * LANES + lane + i)
+                        for j in range(LANES):
+                            sums[row, np.uintp(other * LANES + j)] += 2 * found[i, j]
+
+
+@kernel
+def _mismatch(first: int, second: int, if_missing: int) -> int:
+    return if_missing if min(first, second) < 0 else ONE * (first != second)
+
+
+@kernel
+def add_mismatches(codes: Array, if_missing: Array, first_row: int, sums: Array) -> None:
+    """Add text columns' differences to `sums`, whose rows start at `first_row`."""
+    for row in range(len(sums)):
+        ours = codes[first_row + row]
+        for other in range(len(codes)):
+            total = 0
+            for column in range(len(ours)):
+                total += _mismatch(ours[column], codes[other, column], if_missing[column])
+            sums[row, other] += total
+
+
+@kernel
+def find_nearest(
+    sums: Array,
+    offsets: Array,
+    panel: tuple[int, int],
+    rows: tuple[int, int],
+    classes: Indices,
+    subjects: Indices,
+    nearest: Array,
+) -> None:
+    """Fill `nearest[row, class]` for a range of the panel's rows. Ties go to the lower row."""
+    _, n_classes, k = nearest.shape
+    distances = np.empty((n_classes, k), np.int64)
+    for row in range(rows[0], rows[1]):
+        distances.fill(2**62)
+        for other in range(len(classes)):
+            if _is_mirrored(row, other, panel):
+                distance = sums[other - panel[0], row] + offsets[other]
+            else:
+                distance = sums[row - panel[0], other] + offsets[other]
+            label, place = classes[other], k - 1
+            if distance >= distances[label, place] or subjects[other] == subjects[row]:
+                continue
+            while place and distance < distances[label, place - 1]:
+                distances[label, place] = distances[label, place - 1]
+                nearest[row, label, place] = nearest[row, label, place - 1]
+                place -= 1
+            distances[label, place], nearest[row, label, place] = distance, other
+
+
+@kernel
+def weigh_differences(values: Array, pairs: Array, weights: Floats) -> Floats:
+    """For each column, the weighted sum of its absolute differences over pairs of rows."""
+    totals = np.zeros(values.shape[1])
+    for pair in range(len(weights)):
+        first, second, weight = values[pairs[pair, 0]], values[pairs[pair, 1]], weights[pair]
+        for column in range(len(totals)):
+            totals[column] += weight * abs(np.float64(np.int32(first[column] - second[column])))
+    return totals
+
+
+@kernel
+def weigh_mismatches(codes: Array, if_missing: Array, pairs: Array, weights: Floats) -> Floats:
+    """Like `weigh_differences`, for text columns."""
+    totals = np.zeros(codes.shape[1])
+    for pair in range(len(weights)):
+        first, second, weight = codes[pairs[pair, 0]], codes[pairs[pair, 1]], weights[pair]
+        for column in range(len(totals)):
+            totals[column] += weight * _mismatch(first[column], second[column], if_missing[column])
+    return totals

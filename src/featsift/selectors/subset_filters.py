@@ -1,0 +1,78 @@
+"""CFS and consistency: filters that rate whole subsets."""
+
+from dataclasses import dataclass
+
+from featsift.data.features import listed
+from featsift.errors import notify
+from featsift.runtime.arrays import Indices, best_first
+from featsift.scores.classical import anova
+from featsift.search.cfs import run_cfs
+from featsift.search.consistency import run_consistency
+from featsift.search.job import Job
+from featsift.selectors.sized import SelfSizedSelector
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CFS(SelfSizedSelector):
+    """Correlation-based feature selection: related to the target, and not to each other.
+
+    The subset is that of Weka's `CfsSubsetEval` with best-first search, for classes or a
+    regression. The front holds its features in order of addition. A size limit ends the search
+    early; it never adds features that CFS would not take.
+
+    Parameters
+    ----------
+    locally_predictive : bool, default=True
+        After the search, add each feature that is more related to the target than to any chosen
+        feature.
+
+    Attributes
+    ----------
+    merit_ : float
+        The merit that the search reached, before the locally predictive features were added.
+    """
+
+    locally_predictive: bool = True
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        self._check_choice("locally_predictive", [True, False])
+
+    def _rank(self, job: Job) -> tuple[Indices, int]:
+        added, self.merit_ = run_cfs(job, locally_predictive=self.locally_predictive)
+        return _never_empty(job, added, "CFS")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Consistency(SelfSizedSelector):
+    """A small subset on whose bins rows of different classes seldom agree.
+
+    The subset is that of Weka's `ConsistencySubsetEval` with best-first search. It needs classes.
+    The front holds its features in order of addition. A size limit ends the search early; it
+    never adds features that the search would not take.
+
+    Attributes
+    ----------
+    merit_ : float
+        The share of rows whose class is the commonest among the rows with the same bins.
+    """
+
+    def _rank(self, job: Job) -> tuple[Indices, int]:
+        added, self.merit_ = run_consistency(job)
+        data = job.data
+        if near_ids := [c for c in added if len(data.levels.get(c, ())) > data.n_rows / 2]:
+            notify(
+                f"Consistency chose {listed(data.names[near_ids])}, whose levels seldom repeat. "
+                "Such a column fits any target. Leave it out if it only labels the rows."
+            )
+        return _never_empty(job, added, "Consistency")
+
+
+def _never_empty(job: Job, added: Indices, method: str) -> tuple[Indices, int]:
+    if len(added) or len(job.kept):
+        return added, len(added)
+    notify(
+        f"{method} found no feature that tells anything about the target. "
+        "It returns the one with the highest F statistic, which may well be noise."
+    )
+    return job.candidates[best_first(anova(job.data)[job.candidates])[:1]], 1
