@@ -11,12 +11,20 @@ from featsift.assess.tasks import Record
 from featsift.data.dataset import Dataset
 from featsift.data.folds import Fold, folds_for_every_class, make_folds, sample_rows
 from featsift.data.prepare import standardise_blocks
+from featsift.errors import InputError
 from featsift.runtime.arrays import NO_INDICES, Array, Indices, best_first
 from featsift.scores import anova
 
 MIN_FITS = 10
 # A model of all features of a wide table works on the rows' inner products, at cubic cost.
 WIDE_BASELINE_ROWS = 1_500
+
+
+def check_repeats(n_folds: int, n_repeats: int | None) -> None:
+    if n_folds < 2 or (n_repeats is not None and n_repeats < 1):
+        raise InputError(
+            f"n_folds is {n_folds} and n_repeats is {n_repeats}. Pass at least 2 and 1."
+        )
 
 
 def outer_folds(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from featsift.assess.describe import describe_panel
 from featsift.assess.evaluation import Evaluation
-from featsift.assess.holdout import outer_folds, pool, run_fold
+from featsift.assess.holdout import check_repeats, outer_folds, pool, run_fold
 from featsift.assess.intervals import chance_error, estimate_error, estimate_gain
 from featsift.assess.metrics import confusion_matrix, positive_class, usual_measures
 from featsift.assess.models import PanelModel, Predictions, check_model
@@ -22,7 +22,6 @@ from featsift.assess.verdict import write_verdict
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset
 from featsift.data.dataset import Task as TaskName
-from featsift.errors import InputError
 from featsift.runtime.arrays import NO_INDICES
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
 from featsift.runtime.threads import n_threads, use_threads
@@ -53,10 +52,7 @@ class Study:
         self.seed = draw_seed(self._rng)
 
     def plan_folds(self, n_folds: int = 5, n_repeats: int | None = None) -> None:
-        if n_folds < 2 or (n_repeats is not None and n_repeats < 1):
-            raise InputError(
-                f"n_folds is {n_folds} and n_repeats is {n_repeats}. Pass at least 2 and 1."
-            )
+        check_repeats(n_folds, n_repeats)
         self.repeats = outer_folds(self.data, n_folds, n_repeats, self._rng)
 
     def select(self) -> None:

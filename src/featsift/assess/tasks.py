@@ -65,7 +65,8 @@ def run_tasks(
 ) -> list[Record]:
     """Each task's record, the same wherever it ran. Raises `Stopped` if told to stop.
 
-    A finished task is kept in the `checkpoint` folder, and not run again.
+    A finished task is kept in the `checkpoint` folder, and not run again, unless its record
+    has a `failure`, whose cause may have passed.
     """
     folder = None if checkpoint is None else Path(checkpoint)
     done: dict[str, Record] = {}
@@ -81,7 +82,7 @@ def run_tasks(
         for key, text in results:
             if text is not None:
                 done[key] = json.loads(text)
-                if folder:
+                if folder and "failure" not in done[key]:
                     write_together(folder, {f"{key}.json": text})
                 report(stage, len(done), len(tasks))
             if should_stop():

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from featsift import __version__
+from featsift.cli.compare import compare
 from featsift.cli.demo import demo
 from featsift.cli.notices import collecting_notices
 from featsift.cli.options import INTERRUPTED
@@ -36,7 +37,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, select, predict],
+    commands=[demo, select, predict, compare],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="featsift")

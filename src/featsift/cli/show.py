@@ -9,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 
+from featsift.assess.comparison import Comparison
 from featsift.assess.verdict import describe_error
 from featsift.data.dataset import Dataset
 from featsift.data.features import listed
@@ -122,3 +123,11 @@ def cohort(table: Table, predictions: pd.DataFrame, score: CohortScore | None, o
         if score.confusion is not None:
             frame("Confusion matrix, predicted in columns", score.confusion.astype(int))
     say(f"\nSaved in {out}")
+
+
+def comparison(found: Comparison, folder: Path) -> None:
+    say(f"\n{found.significance().conclusion}", "bold")
+    frame("Means over the data sets", found.summary())
+    if len(found.datasets) > 1:
+        frame("Held-out error", found.table("error").T)
+    say(f"\nSaved in {folder}. Open {folder / 'comparison.html'}")

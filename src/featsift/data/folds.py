@@ -3,7 +3,15 @@
 import warnings
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    ShuffleSplit,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+)
 
 from featsift.data.dataset import Dataset
 from featsift.errors import InputError, notify
@@ -34,6 +42,17 @@ def make_folds(data: Dataset, n_folds: int, rng: np.random.Generator) -> list[Fo
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         splits = list(folds.split(strata, strata, data.groups))
     return [(train, test) for train, test in splits if len(train) and len(test)]
+
+
+def make_holdout(data: Dataset, test_share: float, rng: np.random.Generator) -> Fold:
+    """One random split, which holds out this share of the groups, or of each class's rows."""
+    splitter = StratifiedShuffleSplit if data.is_classification else ShuffleSplit
+    strata = _by_first_row(data.target)
+    if data.groups is not None:
+        splitter = GroupShuffleSplit
+    splits = splitter(1, test_size=test_share, random_state=draw_seed(rng))
+    train, test = next(splits.split(strata, strata, data.groups))
+    return np.sort(train), np.sort(test)
 
 
 def _by_first_row(codes: Indices) -> Indices:

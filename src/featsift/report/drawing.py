@@ -8,7 +8,9 @@ from typing import Any
 
 from markupsafe import Markup, escape
 from matplotlib import cycler, style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#8a939c"
@@ -34,6 +36,18 @@ _LONGEST_LABEL = 24
 def short(text: object) -> str:
     text = " ".join(str(text).split())
     return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+
+
+def size_axis(ax: Axes, sizes: Any) -> None:
+    """Label the x axis with panel sizes, on a logarithmic scale if they range widely."""
+    ax.set_xlabel("Features in the panel")
+    if sizes.max() > 15 * sizes.min() > 0:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_locator(LogLocator(subs=[1, 2, 5] if sizes.max() < 500 else [1]))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_locator(NullLocator())
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
 def draw(

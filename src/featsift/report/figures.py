@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
 from featsift.assess.models import Predictions
 from featsift.data.dataset import Dataset
 from featsift.data.prepare import Standardiser
-from featsift.report.drawing import BLUE, GREY, ORANGE, short
+from featsift.report.drawing import BLUE, GREY, ORANGE, short, size_axis
 from featsift.runtime.arrays import Array, Floats, Indices, best_first
 
 # Beyond these, a figure only grows heavier.
@@ -45,18 +45,9 @@ def error_by_size(ax: Axes, front: list[dict[str, Any]], chance: float | None, l
     if chance is not None and chance < 2 * rows["held_out_error"].max():
         ax.axhline(chance, color=GREY, linestyle=":", label="Chance")
     ax.axvline(rows["size"][rows["chosen"]].item(), color=GREY, linewidth=0.8, label="Chosen size")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if rows["size"].max() > 15 * rows["size"].min():
-        ticks = np.outer(10 ** np.arange(7), [1, 2, 5]).ravel()
-        ticks = ticks[(ticks >= rows["size"].min()) & (ticks <= rows["size"].max())]
-        ax.set_xscale("log")
-        ax.set_xticks(ticks, map(str, ticks))
-        ax.xaxis.set_minor_locator(NullLocator())
-    ax.set(
-        xlabel="Features in the panel",
-        ylabel=label,
-        ylim=(min(own["optimistic_error"].min(), 0), None),
-    )
+    size_axis(ax, rows["size"])
+    ax.set_ylabel(label)
+    ax.set_ylim(bottom=min(own["optimistic_error"].min(), 0))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
 
 

@@ -63,8 +63,8 @@ class OutputFolder:
         return marker.exists() and json.loads(marker.read_text(encoding="utf-8")) == self.run
 
     def save(self, texts: Mapping[str, str], *, is_partial: bool) -> None:
-        # The marker comes first, so that the same run may finish the job after a kill in between.
-        write_together(self.checkpoint, {_MARKER: json.dumps(self.run)})
         write_together(self.path, texts)
-        if not is_partial:
+        if is_partial:
+            write_together(self.checkpoint, {_MARKER: json.dumps(self.run)})
+        elif self.checkpoint.exists():
             shutil.rmtree(self.checkpoint)

@@ -1,0 +1,105 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from featsift import evaluate, load_result
+from featsift.methods import make_selector
+
+SELECT = "select old.csv --method anova --size 3 --no-evaluate --out o"
+
+
+@pytest.fixture
+def cohorts(run, make_cohort):
+    def make(n_rows, seed):
+        table = make_cohort(n_rows, seed)
+        table["site"] = np.where(
+            table["g1"] > 9.5, "north", np.where(table["g2"] > 8, "south", "west")
+        )
+        table.loc[::9, "g1"] = np.nan
+        table["grade"] = np.digitize(table["g2"], [6.7, 7.7])
+        table["dose"] = (100 * table["g2"] + 10 * table["g3"]).round(2)
+        return table
+
+    return make(60, 0), make(30, 1)
+
+
+@pytest.mark.parametrize(
+    ("target", "model"),
+    [
+        ("status", "linear"),
+        ("grade", "linear"),
+        ("dose", "linear"),
+        ("status", "forest"),
+        ("dose", "kernel"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:4 missing value")
+def test_uses_the_model_that_was_evaluated(run, cohorts, target, model):
+    old, new = (t[["patient", "g1", "g2", "g5", "site", target]] for t in cohorts)
+    old.to_csv("old.csv", index=False)
+    new.iloc[:, ::-1].to_csv("new.csv", index=False)
+    run(f"{SELECT} --target {target} --model {model}")
+    assert "On the 30 with a known outcome" in run("predict o new.csv")
+    selector = make_selector("anova", n_features_to_select=3)
+    quick = {"n_folds": 2, "n_repeats": 1, "details": False, "random_state": 0}
+    expected = evaluate(selector, old.iloc[:, 1:-1], old[target], model=model, **quick)
+    assert "site" in expected.features["feature"].tolist()
+    found = pd.read_csv("o/predictions.csv")
+    assert found["sample"].tolist() == new["patient"].tolist()
+    assert found["prediction"].tolist() == pytest.approx(expected.predict(new).tolist())
+
+
+@pytest.fixture
+def new(run, make_cohort):
+    make_cohort().to_csv("old.csv", index=False)
+    run(f"{SELECT} --target status --size 2 --model linear")
+    return make_cohort(30, 1).drop(columns="status")
+
+
+def test_stored_coefficients_and_cutoff_are_used_as_they_stand(run, new):
+    new.to_csv("new.csv", index=False)
+    record = load_result("o")
+    record["model"] |= {"intercepts": [-9], "cutoff": 0.9}
+    for term, coefficient in zip(record["model"]["terms"], [2, -1], strict=True):
+        term["coefficients"] = [coefficient]
+    Path("o/result.json").write_text(json.dumps(record))
+    run("predict o new.csv --out p.csv")
+    found, expected = pd.read_csv("p.csv"), expit(2 * new["g1"] - new["g2"] - 9)
+    assert found["probability of well"].tolist() == pytest.approx(expected.tolist(), abs=1e-5)
+    assert ((found["prediction"] == "well") == (expected > 0.9)).all()
+    assert "--overwrite" in run("predict o new.csv --out p.csv", status=1)
+
+
+def test_features_in_rows_and_a_single_sample(run, new):
+    new.to_csv("new.csv", index=False)
+    new.set_index("patient").T.rename_axis("gene").to_csv("turned.csv")
+    new[:1].to_csv("one.csv", index=False)
+    for name in ("new", "turned", "one"):
+        run(f"predict o {name}.csv --out {name}-out.csv")
+    expected = pd.read_csv("new-out.csv")
+    assert pd.read_csv("turned-out.csv").equals(expected)
+    assert pd.read_csv("one-out.csv")["prediction"][0] == expected["prediction"][0]
+
+
+def test_missing_features_are_named(run, new):
+    new.drop(columns="g2").to_csv("new.csv", index=False)
+    assert "'g2'" in run("predict o new.csv", status=1)
+
+
+def test_raw_against_logged_stops_either_way_round(run, new, make_cohort):
+    def raw(table):
+        return table.assign(**2 ** table.filter(regex=r"g\d"))
+
+    raw(new).to_csv("raw.csv", index=False)
+    assert "another scale" in run("predict o raw.csv", status=1)
+    run("predict o raw.csv --ignore-scale")
+    raw(make_cohort()).to_csv("old.csv", index=False)
+    run(f"{SELECT} --target status --size 2 --overwrite")
+    new.to_csv("logged.csv", index=False)
+    assert "another scale" in run("predict o logged.csv", status=1)
+    raw(make_cohort(30, 2).query("status == 'well'")).to_csv("controls.csv", index=False)
+    assert "On the 15 with a known outcome" in run("predict o controls.csv")
