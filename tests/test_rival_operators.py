@@ -314,10 +314,12 @@ def test_slmea_children_take_whole_groups(rng):
     groups = [np.arange(4), np.arange(10, D), np.arange(4, 10)]
     parents = members([7], [0], mask_of(0, *range(4, 10))[None])
     children = np.zeros((MANY, D), dtype=bool)
-    slmea.vary_groups(rng, children, parents, np.zeros(2 * MANY, int), groups)
+    slmea.vary_groups(rng, children, parents, np.zeros(2 * MANY, int), groups, D)
     for group, share in zip(groups, [1 / 4, 0, 1], strict=True):
         assert (children[:, group] == children[:, group[:1]]).all()
         assert children[:, group].mean() == pytest.approx(share * 2 / 3 + (1 - share) / 3, abs=0.03)
+    slmea.vary_groups(rng, children, parents, np.zeros(2 * MANY, int), groups, 12)
+    assert set(children.sum(axis=1)) == {0, 4, 6, 10, 12}
 
 
 def test_slmea_crossover_cuts_at_one_point(rng):

@@ -31,6 +31,9 @@ def _flip(mask: Array, among: Array, one_chance: float, zero_chance: float, rng:
     other_gap = -np.log(rng.random()) / zero_rate if zero_chance > 0 else np.inf
     for place in range(len(mask)):
         word, other_word = mask[place] & among[place], ~mask[place] & among[place]
+        if gap >= _ones(word) and other_gap >= _ones(other_word):
+            gap, other_gap = gap - _ones(word), other_gap - _ones(other_word)
+            continue
         for rate in (one_rate, zero_rate):
             while gap < _ones(word):
                 for _ in range(int(gap)):
@@ -230,6 +233,22 @@ def _hamming(words: Array, first: int, second: int) -> int:
     for place in range(words.shape[1]):
         distance += _ones(words[first, place] ^ words[second, place])
     return distance
+
+
+@kernel
+def find_first_copies(words: Array, n_known: int) -> Masks:
+    """Which rows differ from all earlier ones. The first `n_known` are never marked."""
+    is_first, hashes = np.empty(len(words), dtype=np.bool_), np.empty(len(words), dtype=np.uint64)
+    for row in range(len(words)):
+        total = np.uint64(0)
+        for place in range(words.shape[1]):
+            total += words[row, place] * np.uint64(2 * place + 1)
+        hashes[row], is_first[row] = total, row >= n_known
+        for earlier in range(row if row >= n_known else 0):
+            if hashes[earlier] == total and _hamming(words, row, earlier) == 0:
+                is_first[row] = False
+                break
+    return is_first
 
 
 @kernel

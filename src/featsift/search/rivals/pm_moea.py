@@ -80,9 +80,11 @@ def cross_between(rng: Generator, first: Array, second: Array, upper: Array, low
     nests = ~np.any(lower[:, used] & ~upper[:, None, used], axis=2)
     children, differ = first.copy(), first ^ second
     if nests.any():
-        ceilings = upper[rng.choice(np.flatnonzero(nests.any(axis=1)), len(first))]
-        floors = lower[rng.choice(np.flatnonzero(nests.any(axis=0)), len(first))]
-        children = children & ceilings | floors
+        uppers, lowers = upper[nests.any(axis=1)], lower[nests.any(axis=0)]
+        ceilings = uppers[rng.integers(len(uppers), size=len(first))]
+        floors = lowers[rng.integers(len(lowers), size=len(first))]
+        children &= ceilings
+        children |= floors
         differ &= ceilings & ~floors
     balanced_flip(children, differ, 0.5, rng)
     return children

@@ -56,7 +56,8 @@ class GroupingEvolution(Evolution):
         plain_variation(rng, children[n_grouped:], parents.masks, second[n_grouped:])
         if is_late:
             pairs = np.concatenate([first[:n_grouped], second[:n_grouped]])
-            vary_groups(rng, children[:n_grouped], parents, pairs, self.find_groups())
+            groups = self.find_groups()
+            vary_groups(rng, children[:n_grouped], parents, pairs, groups, self.problem.max_size)
         return children
 
     def survive(self, parents: Population, children: Population) -> Population:
@@ -116,7 +117,12 @@ def plain_variation(rng: Generator, children: Masks, donors: Masks, partners: In
 
 
 def vary_groups(
-    rng: Generator, children: Masks, parents: Population, pairs: Indices, groups: list[Indices]
+    rng: Generator,
+    children: Masks,
+    parents: Population,
+    pairs: Indices,
+    groups: list[Indices],
+    max_size: int,
 ) -> None:
     """Overwrite the children, varying one bit per group.
 
@@ -135,3 +141,8 @@ def vary_groups(
     children[:] = bits[:, [widest]]
     for place in others:
         children[:, groups[place]] = bits[:, [place]]
+    # `Problem` would trim these too, but by shuffling nearly all the features of each.
+    for row in np.flatnonzero(bits[:, widest] & (widths[widest] > max_size)):
+        chosen = rng.choice(np.flatnonzero(children[row]), max_size, replace=False)
+        children[row] = False
+        children[row, chosen] = True

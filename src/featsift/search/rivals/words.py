@@ -8,6 +8,7 @@ from numpy.random import Generator
 from featsift.runtime.arrays import Array, Indices, Masks
 from featsift.search.evolution import Evolution
 from featsift.search.population import Population
+from featsift.search.rivals.kernels import find_first_copies
 
 _BITS = 1 << np.arange(8, dtype=np.uint8)
 
@@ -53,7 +54,9 @@ def spread_bits(masks: Masks, features: Indices, n_words: int) -> Array:
 
 
 def all_on(n_masks: int, n_features: int) -> Array:
-    return np.tile(pack(np.ones(n_features, dtype=bool)), (n_masks, 1))
+    words = np.full((n_masks, -(-n_features // 64)), 2**64 - 1, dtype=np.uint64)
+    words[:, -1] >>= -n_features % 64
+    return words
 
 
 def count_ones(words: Array) -> Indices:
@@ -62,11 +65,8 @@ def count_ones(words: Array) -> Indices:
 
 def unseen(words: Array, known: Array | None = None) -> Array:
     """The first copy of each row that is not in `known`."""
-    as_bytes = f"V{words.shape[1] * 8}"
-    rows = dict.fromkeys(words.view(as_bytes).ravel().tolist())
-    for row in () if known is None else known.view(as_bytes).ravel().tolist():
-        rows.pop(row, None)
-    return np.frombuffer(bytearray().join(rows), dtype=np.uint64).reshape(-1, words.shape[1])
+    pool = words if known is None else np.concatenate([known, words])
+    return pool[find_first_copies(pool, len(pool) - len(words))]
 
 
 def switch_by_duel(
