@@ -27,7 +27,7 @@ class Comparison:
         with `train_` are measured on the training rows. MCE is the least held-out error on the
         front, so it is optimistic: no user could have picked that subset.
     curves : DataFrame
-        The same measures at each of the `sizes` asked for, which is `at_most`.
+        The same measures at each of the `sizes` asked for, which is `at_most`, and the `columns`.
     fronts : DataFrame
         One row per subset of each front: its `size`, and its `train` and `test` errors.
     failures : DataFrame

@@ -43,7 +43,7 @@ def compare(
     n_folds: int = 5,
     n_repeats: int | None = None,
     test_share: float | None = None,
-    sizes: Sequence[int] = (),
+    sizes: Sequence[int] | Mapping[tuple[str, int], Sequence[int]] = (),
     fronts: bool = True,
     front_scoring: str | None = None,
     random_state: Seed = None,
@@ -64,8 +64,9 @@ def compare(
         Data sets by name, each `(X, y)` or `(X, y, groups)`. Or one X, with `y` and `groups`.
     test_share : float, optional
         Use `n_repeats` random splits that each hold out this share, in place of folds.
-    sizes : list of int, optional
-        Also judge each method's subsets of at most these sizes.
+    sizes : list of int or dict, optional
+        Also judge each method's subsets of at most these sizes. To match the sizes that another
+        method chose, give a list for each `(data set, split)`.
     fronts : bool, default=True
         Score each front's subsets with five nearest neighbours, for hypervolume, IGD and MCE.
     front_scoring : str, optional
@@ -77,7 +78,6 @@ def compare(
         raise InputError(f"test_share is {test_share}. Pass a number between 0 and 1.")
     if front_scoring is not None and front_scoring not in MEASURES:
         raise InputError(f"front_scoring is {front_scoring!r}. Choose from {', '.join(MEASURES)}.")
-    protocol = Protocol(model, list(sizes), front_scoring, fronts)
     seed = draw_seed(make_rng(random_state))
     tasks: dict[Key, Task] = {}
     records: dict[Key, Record] = {}
@@ -95,6 +95,8 @@ def compare(
         # Each trial has its own key, so adding a method or a repeat reuses all the others.
         identity = fingerprint(dataset) if checkpoint else name
         for split, fold in enumerate(splits):
+            own_sizes = sizes[name, split] if isinstance(sizes, Mapping) else sizes
+            protocol = Protocol(model, list(map(int, own_sizes)), front_scoring, fronts)
             for method, selector in selectors.items():
                 arguments = fold, selector, protocol, (seed + split) % 2**31
                 key = joblib.hash((identity, method, arguments if checkpoint else split))

@@ -64,7 +64,7 @@ def _measure(data: Dataset, fold: Fold, selector: Any, protocol: Protocol, seed:
         "chosen": selection.chosen,
         "measures": judge(selection.chosen) | {"seconds": seconds},
         "curve": [
-            {"at_most": size} | judge(subset)
+            {"at_most": size} | judge(subset) | {"columns": subset}
             for size, subset in zip(protocol.sizes, subsets, strict=True)
             if subset is not None
         ],
