@@ -15,6 +15,8 @@ from featsift.selectors.auto import AutoSelector
 from featsift.selectors.filter import Filter, ForestImportance
 from featsift.selectors.ivwfr import IVWFR
 from featsift.selectors.lmsss import LMSSS, ShrinkSpace
+from featsift.selectors.permutation import PermutationImportance, permutation_importance
+from featsift.selectors.psefs import PSEFS
 from featsift.selectors.rfe import RFE, RFECV
 from featsift.selectors.rivals import (
     DAEA,
@@ -37,6 +39,7 @@ __all__ = [
     "MSKEA",
     "NSGA2",
     "PMMOEA",
+    "PSEFS",
     "RFE",
     "RFECV",
     "SLMEA",
@@ -52,6 +55,7 @@ __all__ = [
     "InitNSGA2",
     "InputError",
     "Notice",
+    "PermutationImportance",
     "Recovery",
     "ShrinkSpace",
     "SparseEA",
@@ -63,6 +67,7 @@ __all__ = [
     "kuncheva",
     "load_result",
     "nogueira",
+    "permutation_importance",
     "read_table",
     "recovery",
     "watch",

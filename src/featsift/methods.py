@@ -24,6 +24,7 @@ def _filter(score: str, measure: str) -> Method:
 METHODS = {
     "auto": Method("auto:AutoSelector", "Kernel elimination or neighbour search, by inner trial"),
     "lmsss": Method("lmsss:LMSSS", "MIC filter, light runs, then evolution in the shrunk space"),
+    "psefs": Method("psefs:PSEFS", "Evolve the subsets whose shuffling hurts a trained model most"),
     "ivwfr": Method("ivwfr:IVWFR", "Rank by intervals of forest importance across folds"),
     "cfs": Method("subset_filters:CFS", "Features related to the target and not to each other"),
     "consistency": Method("subset_filters:Consistency", "Features whose bins separate the classes"),
@@ -40,6 +41,9 @@ METHODS = {
     "spearman": _filter("spearman", "Spearman's correlation"),
     "mutual-info": _filter("mutual_info", "mutual information"),
     "forest-importance": Method("filter:ForestImportance", "Rank by importance in a random forest"),
+    "permutation": Method(
+        "permutation:PermutationImportance", "Rank by the score that a model loses to shuffling"
+    ),
     "daea": Method("rivals:DAEA", "Evolution from small subsets that drops near-duplicates"),
     "sparse-ea": Method("rivals:SparseEA", "Evolution guided by each feature's error alone"),
     "pm-moea": Method("rivals:PMMOEA", "Evolution between patterns mined from the best subsets"),
