@@ -72,10 +72,12 @@ def write_mat_73(path):
 
 
 def write_h5ad(path):
-    obs = pd.DataFrame({"outcome": LABELS, "age": [1, 2, 3, 4]}, pd.Index(IDS, dtype=object))
-    var = pd.DataFrame({"gene_symbols": ["A", "B", "C"]}, pd.Index(GENES, dtype=object))
-    data = anndata.AnnData(sparse.csr_matrix(X), obs, var, layers={"doubled": 2.0 * X})
-    data.write_h5ad(path)
+    with pd.option_context("future.infer_string", False):  # Not every anndata writes them.
+        obs = pd.DataFrame({"outcome": LABELS, "age": [1, 2, 3, 4]}, IDS)
+        var = pd.DataFrame({"gene_symbols": ["A", "B", "C"]}, GENES)
+        data = anndata.AnnData(sparse.csr_matrix(X), obs, var, layers={"doubled": 2.0 * X})
+        data.raw = data[:, 1:].copy()
+        data.write_h5ad(path)
 
 
 WRITERS = {
@@ -205,6 +207,7 @@ def test_a_workbook_may_hold_the_matrix_and_its_sheet(tmp_path):
 
 def test_h5ad_layers_and_sparse_counts(sample):
     np.testing.assert_array_equal(read_table(**sample("h5ad"), layer="doubled").X, 2 * X)
+    assert read_table(**sample("h5ad"), layer="raw").feature_names == ["g2", "g3"]
     table = read_table(**sample("h5ad"), log_cpm=True, keep=["age"])
     expected = np.log2(1 + 1e6 * X / X.sum(axis=1, keepdims=True))
     np.testing.assert_allclose(table.X.toarray(), np.c_[expected, 1:5])
@@ -236,23 +239,17 @@ def attempt(arguments):
 
 
 @pytest.mark.parametrize("kind", [*TEXTS, *WRITERS])
-def test_a_cut_off_file_is_refused_or_gives_only_true_values(sample, save, kind):
+def test_a_cut_off_file_is_never_silently_misread(sample, save, kind):
     arguments = sample(kind)
     content = arguments["path"].read_bytes()
     for end in np.unique(np.linspace(0, len(content) - 1, 40).astype(int)):
         save(content[:end])
         table = attempt(arguments)
-        if table is not None and kind != "svmlight":  # svmlight has no width to fall short of.
-            # Formats that declare no size cannot show a cut at a line's end or in its last cell.
-            values = dense(table)
-            same = values == X[: len(values), : values.shape[1]]
-            assert same.ravel()[:-1].all()
-            assert values.shape == X.shape or kind in {
-                "csv",
-                "arff",
-                "sparse arff",
-                "featureCounts",
-            }
+        if table is not None and "cut off" not in str(table.notes):
+            np.testing.assert_array_equal(dense(table), X[: len(table.y), : table.X.shape[1]])
+            # A format that declares no size cannot show a cut at the end of a line.
+            sizeless = {"csv", "arff", "sparse arff", "featureCounts", "svmlight"}
+            assert table.X.shape == X.shape or (kind in sizeless and content[:end].endswith(b"\n"))
 
 
 @pytest.mark.parametrize("kind", TEXTS)

@@ -26,12 +26,26 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("data", [MATRIX, "p1,name,p2,p3\n1,S1,4,7\n2,S2,5,8\n3,S3,6,9\n"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        MATRIX,
+        MATRIX.replace("p1", ",,bp,tpm,tpm,tpm\np1"),
+        ",gene,S1,S2,S3\n1,p1,1,2,3\n2,p2,4,5,6\n3,p3,7,8,9\n",
+        "p1,name,p2,p3\n1,S1,4,7\n2,S2,5,8\n3,S3,6,9\n",
+    ],
+)
 def test_the_sheet_is_joined_by_id_either_way_round(read, data):
     table = read(data)
     assert table.y.to_dict() == {"S1": "a", "S2": "b", "S3": "c"}
     assert table.feature_names == ["p1", "p2", "p3"]
     assert table.X.to_numpy().tolist() == [[1, 4, 7], [2, 5, 8], [3, 6, 9]]
+
+
+def test_features_may_be_named_by_numbers_or_in_a_later_column(read):
+    assert read("nm,S1,S2\n900.5,1,2\n902,4,5\n").feature_names == ["900.5", "902"]
+    table = read("S1,S2,gene\n5,2,p1\n1,5,p2\n3,3,p3\n")
+    assert table.X.loc["S1"].to_dict() == {"p1": 5, "p2": 1, "p3": 3}
 
 
 def test_sheet_columns_are_features_only_when_named(read):

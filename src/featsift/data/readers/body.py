@@ -23,8 +23,8 @@ from featsift.errors import InputError
 COMMENT = ("#", "!", "^")  # the last two mark metadata in GEO's platform tables
 
 _Run = tuple[NDArray[np.float64], dict[int, str]]  # numbers, and words by position
-_BATCH_CHARACTERS = 2_000_000
-_THREADS = 4
+_BATCH_CHARACTERS = 1_000_000
+_THREADS = 2  # enough to keep up with the thread that splits lines
 _ESCAPE = "\x1f"  # stands for a separator inside a quoted cell of the run
 
 
@@ -113,9 +113,11 @@ def _split_plain(line: str, width: int, run: range, separator: str) -> tuple[lis
     """Cut the run out of a line whole, unless quoting or the count of cells needs `csv`."""
     if not run or separator == " " or line.count(separator) != width - 1:
         return None
-    *left, rest = line.split(separator, run.start)
-    middle, *right = rest.rsplit(separator, width - run.stop)
-    edge = left + right
+    edge = line.split(separator, run.start)
+    middle = edge.pop()
+    if run.stop < width:
+        middle, *right = middle.rsplit(separator, width - run.stop)
+        edge += right
     if '"' in line:
         edge = [cell[1:-1] if cell[:1] == cell[1:][-1:] == '"' else cell for cell in edge]
         if '"' in middle or '"' in "".join(edge):

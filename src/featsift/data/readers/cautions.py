@@ -1,15 +1,14 @@
 """Notes on data that reads well but may mislead."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
+from featsift.data.checks import infer_task
 from featsift.data.features import listed
 from featsift.data.readers.grid import Grid
-from featsift.data.readers.names import fold
 from featsift.data.readers.source import Source
 
 _EXCEL_DAMAGE = re.compile(
@@ -28,8 +27,6 @@ def find_cautions(
     notes = _note_excel_damage(source.grid.header)
     if y is None:
         return notes
-    if y.dtype.kind not in "if":
-        notes += _note_similar_classes(y)
     for sheet in source.sheets:
         notes += _note_confounders(y, sheet, {y.name, None if groups is None else groups.name})
     return notes + (_note_repeated_subjects(source, ids) if groups is None else [])
@@ -58,23 +55,8 @@ def _note_excel_damage(names: list[str]) -> list[str]:
     ]
 
 
-def _note_similar_classes(y: pd.Series) -> list[str]:
-    spellings = defaultdict(list)
-    for label in y.dropna().unique():
-        spellings[fold(str(label))].append(label)
-    return [
-        f"{listed(similar)} differ only in case or spacing, and count as separate classes."
-        for similar in spellings.values()
-        if len(similar) > 1
-    ]
-
-
 def _note_confounders(y: pd.Series, sheet: Grid, skip: Collection[object]) -> list[str]:
     """Name the sheet's columns that explain most of the outcome."""
-    if set(sheet.header) <= set(skip):
-        return []
-    from featsift.data.checks import infer_task  # It loads scikit-learn, which is slow.
-
     is_classes = infer_task(y) == "classification"
     if y.isna().any() or (is_classes and y.nunique() > len(y) / 2):
         return []

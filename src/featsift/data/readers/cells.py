@@ -30,7 +30,7 @@ _TO_PYTHON = {
 
 
 def clean(cell: str) -> str:
-    return unguard(cell.strip())
+    return unguard(cell.strip().replace("\xa0", " "))
 
 
 def is_missing_number(word: str) -> bool:
@@ -39,6 +39,8 @@ def is_missing_number(word: str) -> bool:
 
 def to_number(cell: str, decimal: str | None = ".") -> float:
     """Return the cell's value, or NaN. With no known decimal mark, `1,234` is not a number."""
+    if cell[:1].isalpha() and cell[0] not in "iI":  # Most ids stop here; "inf" goes on.
+        return math.nan
     cell = cell.replace("\u2212", "-")
     if decimal is None:
         return math.nan if "," in cell else to_number(cell)

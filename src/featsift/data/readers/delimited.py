@@ -17,6 +17,7 @@ from featsift.errors import InputError
 
 _QUOTED = re.compile(r'"[^"]*"')
 _CONTENT = re.compile(r'[^\s,;|"]')
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average):?")
 _PADDED_ID = re.compile(r"0\d+|\d{16,}")
 
 
@@ -39,13 +40,17 @@ def read_delimited(lines: Lines, options: Options, separator: str | None = None)
         header = ["", *header]
     while not header[-1] and all(len(row) < len(header) for row in rows):
         header.pop()
-    decimal = options.decimal or _find_decimal(rows, separator)
+    decimal = _find_decimal(rows, separator, options)
     first_line = list(records)[start]
     body = chain((line for line in probe if line[0] >= first_line), lines)
     labels = _label_columns(header, rows, decimal, options)
     grid = read_body(body, header, separator, decimal, labels)
     filled = [j for j, name in enumerate(header) if name or any(grid.text(j))]
     notes = [f"Skipped above the header: {listed(titles)}."] if titles else []
+    ids = grid.text(0)
+    if len(ids) > 1 and _SUMMARY.fullmatch(ids[-1]) and ids[-1] not in ids[:-1]:
+        notes.append(f"Left out the last row, {ids[-1]!r}, as a summary of the others.")
+        grid = grid.take(range(len(grid) - 1))
     return Source(grid.take(columns=filled), notes=notes)
 
 
@@ -95,9 +100,11 @@ def _find_header(rows: list[list[str]]) -> int:
     raise InputError("There is no table in it.")
 
 
-def _find_decimal(rows: list[list[str]], separator: str) -> str | None:
+def _find_decimal(rows: list[list[str]], separator: str, options: Options) -> str | None:
     cells = [cell for row in rows for cell in row[:2000]]
     found = find_decimal(cells)
+    # The option is about the data. A sheet may come from elsewhere, so its own numbers go first.
+    found = (found or options.decimal) if options.all_labels else (options.decimal or found)
     if found or separator != ";":
         return found
     # Semicolons come with decimal commas, so here it is 1.234 that is in doubt, not 1,234.

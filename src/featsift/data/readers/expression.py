@@ -48,7 +48,7 @@ def _geo_sheet(lines: Lines) -> pd.DataFrame:
         else:  # A stray carriage return broke the line.
             metadata[-1] += line
     rows = [
-        next(csv.reader([line.rstrip("\t")], delimiter="\t"))
+        next(csv.reader([line.rstrip()], delimiter="\t"))
         for line in metadata
         if "!Sample_" in line[:9]
     ]

@@ -23,7 +23,7 @@ _BINARY = {
 _TEXT = {
     r'"?!(Series|Sample)_': expression.read_geo,
     r'"?#1\.[23]"?\s*\n': expression.read_gct,
-    r"#numeric\s*\n|\d+\s+\d+\s+1\s*\n#": expression.read_cls,
+    r"#numeric\s*\n|\d+[ \t]+\d+[ \t]+1\n#": expression.read_cls,
     r"(?i)(%.*\n)*@relation\s": libraries.read_arff,
     r"(#.*\n)*([-+.\deE]+\n)*[-+.\deE]+\s+(qid:\d+\s+)?\d+:[-+.\deE]+\s": libraries.read_svmlight,
 }
@@ -35,9 +35,8 @@ def read_source(path: Path, options: Options) -> Source:
     try:
         with path.open("rb") as file:
             zipped = file.peek(2).startswith(b"\x1f\x8b")
-            source = _read(
-                cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file, options
-            )
+            stream = gzip.GzipFile(fileobj=file) if zipped else file
+            source = _read(cast(IO[bytes], stream), options)
         if not len(source.grid) or not source.grid.header:
             raise InputError("There is no table in it.")
         return source
@@ -69,11 +68,21 @@ def _read(stream: IO[bytes], options: Options) -> Source:
         text = io.TextIOWrapper(stream, options.encoding)
     except LookupError:
         raise InputError(f"There is no --encoding named {options.encoding!r}.") from None
-    lines = _lines(text)
+    notes: list[str] = []
+    with text:
+        source = _read_text(_lines(text, notes), options)
+    if not options.all_labels:  # Sheets are often typed, and then end without a line break.
+        source.notes += notes
+    return source
+
+
+def _read_text(lines: Lines, options: Options) -> Source:
     opening = []
     for line in lines:
         opening.append(line)
-        if len(line[1].strip()) > 9 and line[1].lstrip()[0] not in "#%" and len(opening) > 1:
+        content = line[1].strip()
+        # Stop at a line that is no comment and is longer than a GCT's or a CLS's counts.
+        if len(opening) > 1 and len(content) > 9 and content[0] not in "#%":
             break
     start = "".join(f"{line.strip()[:200]}\n" for _, line in opening if line.strip())
     if re.match(r"Status\t.*\nAssigned\t", start):
@@ -85,8 +94,12 @@ def _read(stream: IO[bytes], options: Options) -> Source:
     return source
 
 
-def _lines(text: IO[str]) -> Lines:
+def _lines(text: IO[str], notes: list[str]) -> Lines:
     for number, line in enumerate(text, 1):
         if "\0" in line:  # pandas would take it for the end of a number
             raise InputError(f"Line {number} is not text. It is damaged, or needs --encoding.")
+        if line[-1] != "\n" and line.strip():
+            notes.append(
+                f"The file ends in {line[-20:]!r} with no line break. Check that it is not cut off."
+            )
         yield number, line.rstrip("\n")

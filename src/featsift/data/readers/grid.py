@@ -1,8 +1,8 @@
 """A file's cells before anyone knows which are features, ids or labels."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -74,9 +74,11 @@ class Grid:
 
     def text(self, column: int) -> NDArray[np.object_]:
         """Return a column as it was written, with "" for an empty cell."""
-        codes = self._codes(column)
-        text, plain = self.vocabulary[codes], codes == 0
-        if plain.any():
+        rows, codes = self._stored(column)
+        text = np.full(len(self), "", dtype=object)
+        text[rows] = self.vocabulary[codes]
+        if len(rows) < len(self):
+            plain = text == ""
             text[plain] = [to_text(number) for number in self.values(column)[plain]]
         return text
 
@@ -88,15 +90,13 @@ class Grid:
 
     def words(self, column: int) -> tuple[NDArray[np.intp], NDArray[np.object_]]:
         """Return the rows and the text of the cells that are neither numbers nor missing."""
-        codes = self._codes(column)
-        rows = np.flatnonzero(self.is_word[codes])
-        return rows, self.vocabulary[codes[rows]]
+        rows, codes = self._stored(column)
+        found = self.is_word[codes]
+        return rows[found], self.vocabulary[codes[found]]
 
-    def _codes(self, column: int) -> NDArray[np.int32]:
+    def _stored(self, column: int) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         stored = slice(*self.codes.indptr[column : column + 2])
-        codes = np.zeros(len(self), dtype=np.int32)
-        codes[self.codes.indices[stored]] = self.codes.data[stored]
-        return codes
+        return self.codes.indices[stored], self.codes.data[stored]
 
 
 def _index(positions: Positions) -> slice | NDArray[np.intp]:
@@ -114,16 +114,13 @@ class Spellings:
         self._decimal = decimal
         self._codes = {"": 0}
         self._numbers = [np.nan]
-        self._is_word = [False]
         self._entries = [np.empty((3, 0), dtype=np.int32)]
 
     def read(self, cells: Sequence[str], rows: ArrayLike, columns: ArrayLike) -> list[float]:
         """Keep the spelling of the cells at these places, and return their numbers."""
-        for cell in set(cells).difference(self._codes):
-            number = to_number(cell, self._decimal)
-            self._codes[cell] = len(self._codes)
-            self._numbers.append(number)
-            self._is_word.append(math.isnan(number) and not is_missing_number(cell))
+        new = [cell for cell in dict.fromkeys(cells) if cell not in self._codes]
+        self._codes.update(zip(new, count(len(self._codes))))
+        self._numbers += [to_number(cell, self._decimal) for cell in new]
         codes = [self._codes[cell] for cell in cells]
         self._entries.append(np.array(np.broadcast_arrays(codes, rows, columns), dtype=np.int32))
         return [self._numbers[code] for code in codes]
@@ -133,4 +130,5 @@ class Spellings:
         placed = sparse.csc_array((codes, (rows, columns)), shape=numbers.shape)
         placed.eliminate_zeros()
         vocabulary = np.array(list(self._codes), dtype=object)
-        return Grid(header, numbers, placed, vocabulary, np.array(self._is_word))
+        is_word = np.isnan(self._numbers) & ~np.array(list(map(is_missing_number, vocabulary)))
+        return Grid(header, numbers, placed, vocabulary, is_word)

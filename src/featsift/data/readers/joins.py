@@ -40,8 +40,10 @@ SPELLINGS: list[Callable[[str], str]] = [str, fold, r_name, file_stem]
 
 def is_row_number(grid: Grid, column: int) -> bool:
     """Whether R or pandas added this column. Joining on it would be joining by position."""
+    if grid.header[column]:
+        return False
     values = grid.values(column)
-    return not grid.header[column] and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def id_candidates(grid: Grid, sample_id: str | None) -> dict[int, list[str]]:
@@ -130,10 +132,10 @@ def _join_by_id(source: Source, sheet: Grid, sample_id: str | None) -> str | Non
         )
     source.notes.append(f"Joined {len(pairs):,} samples to the sheet by {sheet.header[j]!r}.")
     for names, rows, fate in [
-        (ids, pairs.keys(), "of the data are not in the sheet and were left out"),
-        (sheet_ids, pairs.values(), "of the sheet are not in the data"),
+        (ids, set(pairs), "of the data are not in the sheet and were left out"),
+        (sheet_ids, set(pairs.values()), "of the sheet are not in the data"),
     ]:
-        if lone := np.delete(names, list(rows)).tolist():
+        if lone := [name for row, name in enumerate(names) if row not in rows]:
             source.notes.append(f"{len(lone):,} sample(s) {fate}: {listed(lone, 20)}.")
     source.keep_samples(list(pairs))
     source.sample_ids = [sheet_ids[row] for row in pairs.values()]

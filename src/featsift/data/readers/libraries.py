@@ -33,8 +33,10 @@ def read_xlsx(stream: IO[bytes], options: Options) -> Source:
     share = 0 if options.all_labels else 0.25
     name, *rivals = [name for name in names if sizes[name] >= share * max(sizes.values())]
     if rivals:
-        option = "--samples-worksheet" if options.all_labels else "--worksheet"
-        raise InputError(f"It has the sheets {listed([name, *rivals])}. Choose with {option}.")
+        raise InputError(
+            f"It has the sheets {listed([name, *rivals])}. Choose with --worksheet for the data or "
+            "--samples-worksheet for the sample sheet; annotations need a file of their own."
+        )
 
     def write(cell: Any) -> str:
         if isinstance(cell, float):

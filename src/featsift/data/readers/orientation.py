@@ -79,23 +79,29 @@ def _orient_by_sheet(grid: Grid, sheet: Grid, sample_id: str | None) -> str:
 def _turn(source: Source) -> None:
     """Make the samples the rows of a table whose features were."""
     grid = source.grid
-    names = _name_column(grid)
+    names = 0 if source.fact_columns else _name_column(grid)
+    others = [j for j in range(len(grid.header)) if j != names and not is_row_number(grid, j)]
     if source.fact_columns:
-        facts = list(range(names + 1, source.fact_columns))
+        facts = list(range(1, source.fact_columns))
     else:
-        facts = [j for j in range(names + 1, len(grid.header)) if _describes_features(grid, j)]
+        facts = [j for j in others if _describes_features(grid, j)]
     if facts:
         table = pd.DataFrame({grid.header[j]: grid.text(j) for j in facts})
         source.annotations = describe(table)
         source.notes.append(f"Read as facts about features, not as samples: {listed(table, 10)}.")
-    samples = np.setdiff1d(np.arange(names + 1, len(grid.header)), facts)
+    samples = np.setdiff1d(others, facts)
     source.sample_ids = [grid.header[j] for j in samples]
     source.grid = grid.take(columns=samples).transpose(list(grid.text(names)))
 
 
 def _name_column(grid: Grid) -> int:
-    """Return the column that names the rows: the first, unless it merely numbers them."""
-    return int(len(grid.header) > 1 and is_row_number(grid, 0) and _describes_features(grid, 1))
+    """Return the column that names the rows: the first, unless it is row numbers or data."""
+    values = pd.Series(grid.values(0))
+    is_axis = values.is_monotonic_increasing or values.is_monotonic_decreasing  # wavelengths
+    is_named = not grid.header[0] or _describes_features(grid, 0)
+    if not is_row_number(grid, 0) and (is_named or is_axis):
+        return 0
+    return next((j for j in grid.spelled() if len(grid.words(j)[0]) > len(grid) / 2), 0)
 
 
 def _describes_features(grid: Grid, column: int) -> bool:
@@ -104,4 +110,4 @@ def _describes_features(grid: Grid, column: int) -> bool:
     n_words = len(grid.words(column)[0])
     if not n_words and not np.isnan(grid.numbers[0, column]):
         return False
-    return n_words >= np.count_nonzero(~np.isnan(grid.values(column)))
+    return n_words >= int(np.count_nonzero(~np.isnan(grid.values(column))))

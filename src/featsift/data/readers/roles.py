@@ -10,7 +10,7 @@ import pandas as pd
 from featsift.data.features import listed
 from featsift.data.readers.cells import to_number
 from featsift.data.readers.columns import Typing
-from featsift.data.readers.names import locate, make_unique, matches
+from featsift.data.readers.names import fold, locate, make_unique, matches
 from featsift.data.readers.source import Source
 from featsift.errors import InputError
 
@@ -50,6 +50,8 @@ def read_outcome(source: Source, target: str, typing: Typing, optional: bool) ->
             f"--no-header --target x{column + 1}."
         )
     y = typing.read(grid, column)
+    if y.dtype.kind != "f" and y.name not in source.categorical:
+        _refuse_similar_classes(y)
     if not optional and y.hasnans:
         if y.isna().all():
             raise InputError(f"The outcome {y.name!r} is missing for every sample.")
@@ -61,6 +63,16 @@ def read_outcome(source: Source, target: str, typing: Typing, optional: bool) ->
         y = y.dropna()
     is_whole = y.dtype.kind == "f" and (y.abs() < 2**53).all() and (y % 1 == 0).all()
     return y.astype(int) if is_whole else y
+
+
+def _refuse_similar_classes(y: pd.Series) -> None:
+    classes = y.dropna().drop_duplicates()
+    similar = classes[classes.map(fold).duplicated(keep=False).to_numpy()]
+    if len(similar):
+        raise InputError(
+            f"The classes {listed(similar)} differ only in case or spacing. Spell them alike, or "
+            f"pass --categorical {y.name!r} if they really differ."
+        )
 
 
 def read_groups(source: Source, group: str) -> pd.Series:
@@ -102,12 +114,16 @@ def choose_features(
     wanted = kept | {j for j, name in enumerate(names) if name in expected}
     id_columns = set(ids) - wanted - used
     tallies = {j for j, name in enumerate(names) if _TALLY.fullmatch(name)} - wanted
-    left_out = used | dropped | id_columns | tallies
+    # Text without a name is a row of units or a column of remarks.
+    remarks = {j for j in grid.spelled() if not grid.header[j] and len(grid.words(j)[0])}
+    remarks -= wanted | id_columns
+    left_out = used | dropped | id_columns | tallies | remarks
     if expected:  # A stray word in a column that the model never uses is no reason to stop.
         left_out |= {j for j in grid.spelled() if j not in wanted and len(grid.words(j)[0])}
-    for columns, reason in (dropped, "as asked"), (tallies, "as tallies of unassigned reads"):
-        if columns:
-            source.notes.append(f"Left out {reason}: {listed(names[j] for j in sorted(columns))}.")
+    reasons = {"asked": dropped, "tallies of unassigned reads": tallies, "unnamed text": remarks}
+    for reason, some in reasons.items():
+        if some:
+            source.notes.append(f"Left out as {reason}: {listed(names[j] for j in sorted(some))}.")
     columns = [j for j in range(len(names)) if j not in left_out]
     if copies := [names[j] for j in columns if grid.header[j] not in ("", names[j])]:
         source.notes.append(f"{len(copies):,} repeated name(s) were numbered: {listed(copies)}.")

@@ -138,7 +138,7 @@ def read_table(
     source = read_source(Path(path), options)
     sheet = None
     if samples:
-        sheet_options = Options(encoding, worksheet=samples_worksheet, all_labels=True)
+        sheet_options = Options(encoding, decimal, worksheet=samples_worksheet, all_labels=True)
         sheet = read_source(Path(samples), sheet_options)
     orient(source, sheet, features_in, sample_id, [*named, *expected_features])
     # Ids are found first, because a join that leaves out samples breaks a run of row numbers.
@@ -147,7 +147,9 @@ def read_table(
     ids = [j for j in ids if not any(matches(name, [source.grid.header[j]]) for name in spoken_for)]
     ids = identify_samples(source, sheet, sample_id, ids)
     if annotation:
-        annotate(source, read_source(Path(annotation), Options(encoding, all_labels=True)).grid)
+        annotate(
+            source, read_source(Path(annotation), Options(encoding, ".", all_labels=True)).grid
+        )
     for name in categorical:
         source.categorical.add(source.resolve(name, "--categorical"))
 
