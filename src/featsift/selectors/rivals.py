@@ -101,6 +101,8 @@ class DAEA(WholeSpaceSelector):
     It starts from small subsets, mates members that score alike, and drops near-duplicates.
     """
 
+    _bytes_per_bit: ClassVar[int] = 4
+
     def _evolution(self, problem: Problem) -> Evolution:
         return DuplicationEvolution(problem, self.population_size)
 
@@ -114,6 +116,8 @@ class PMMOEA(WholeSpaceSelector):
 
     Each child holds features that the elites share, and stays within those that they use.
     """
+
+    _bytes_per_bit: ClassVar[int] = 4
 
     def _evolution(self, problem: Problem) -> Evolution:
         return PatternEvolution(problem, self.population_size)
@@ -156,6 +160,8 @@ class SparseEA(ScoredSelector):
     options of `ScoredSelector` apply too.
     """
 
+    _bytes_per_bit: ClassVar[int] = 4
+
     def _evolution(self, problem: Problem) -> Evolution:
         return SparseEvolution(problem, self.population_size, self.count_single_features)
 
@@ -167,6 +173,8 @@ class MSKEA(ScoredSelector):
     It begins like `SparseEA`, and ends by drawing features as often as the elites hold them. The
     options of `ScoredSelector` apply too.
     """
+
+    _bytes_per_bit: ClassVar[int] = 4
 
     def _evolution(self, problem: Problem) -> Evolution:
         return StagedEvolution(problem, self.population_size, self.count_single_features)
