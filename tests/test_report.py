@@ -35,7 +35,8 @@ def test_page_works_offline_on_a_phone_and_in_print(run, make_cohort, browser):
         "genes.csv", index=False
     )
     run(
-        "select data.csv --target status --method anova --size 3 --model linear --annotation genes.csv --out o"
+        "select data.csv --target status --method anova --size 3 --model linear "
+        "--annotation genes.csv --out o"
     )
     record, report = load_result("o"), Path("o/report.html").resolve()
     page = browser.new_page(viewport={"width": 375, "height": 700}, offline=True)

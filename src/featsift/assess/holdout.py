@@ -11,20 +11,20 @@ from featsift.assess.tasks import Record
 from featsift.data.dataset import Dataset
 from featsift.data.folds import Fold, folds_for_every_class, make_folds, sample_rows
 from featsift.data.prepare import standardise_blocks
-from featsift.errors import InputError
 from featsift.runtime.arrays import NO_INDICES, Array, Indices, best_first
+from featsift.runtime.options import check_count
 from featsift.scores import anova
 
 MIN_FITS = 10
-# A model of all features of a wide table works on the rows' inner products, at cubic cost.
-WIDE_BASELINE_ROWS = 1_500
+# The model of all features gets this many cells, or on a wider table this many rows.
+_BASELINE_CELLS = 25_000_000
+_BASELINE_ROWS = 2_000
 
 
 def check_repeats(n_folds: int, n_repeats: int | None) -> None:
-    if n_folds < 2 or (n_repeats is not None and n_repeats < 1):
-        raise InputError(
-            f"n_folds is {n_folds} and n_repeats is {n_repeats}. Pass at least 2 and 1."
-        )
+    check_count("n_folds", n_folds, least=2)
+    if n_repeats is not None:
+        check_count("n_repeats", n_repeats)
 
 
 def outer_folds(
@@ -36,6 +36,11 @@ def outer_folds(
     while len(repeats) < n_repeats if n_repeats else sum(map(len, repeats)) < MIN_FITS:
         repeats.append(make_folds(data, n_folds, rng))
     return repeats
+
+
+def baseline_rows(data: Dataset) -> int:
+    """The most training rows that the model of all features can afford."""
+    return max(_BASELINE_ROWS, _BASELINE_CELLS // data.n_features)
 
 
 def predict_held_out(
@@ -60,8 +65,6 @@ def _through_inner_products(
     train: Dataset, test: Dataset, columns: Indices, model: str, seed: int
 ) -> tuple[Predictions, Any]:
     """Fit in the span of the training rows, which loses nothing and needs no copy of the table."""
-    rows = sample_rows(train, WIDE_BASELINE_ROWS, np.random.default_rng(seed))
-    train = train.take_rows(rows) if len(rows) < train.n_rows else train
     within, across = np.zeros((train.n_rows, train.n_rows)), np.zeros((test.n_rows, train.n_rows))
     for scaler, block in standardise_blocks(train, columns):
         within += block @ block.T
@@ -101,7 +104,10 @@ def run_fold(
         others = np.setdiff1d(train.usable, kept)
         top = others[best_first(anova(train)[others])[: len(chosen) - len(kept)]]
         baselines["chance"] = predict(NO_INDICES, model)
-        baselines["all features"] = predict(np.union1d(others, kept), model)
+        rows = sample_rows(train, baseline_rows(data), np.random.default_rng(seed))
+        sample = train.take_rows(rows) if len(rows) < train.n_rows else train
+        everything = predict_held_out(sample, test, np.union1d(others, kept), model, seed)
+        baselines["all features"] = everything[0].values
         baselines["top by F-test"] = predict(np.union1d(top, kept), model)
         if len(kept):
             baselines["kept features alone"] = predict(kept, model)

@@ -46,7 +46,7 @@ def _variance(losses: Floats, truth: Dataset) -> float:
         squares = np.square(truth.target - truth.target.mean())
         expected = losses.mean() * squares / (squares.mean() or 1)
     totals = np.bincount(truth.subjects, (losses - expected) * truth.weights)
-    return totals @ totals * len(totals) / max(len(totals) - 1, 1)
+    return float(totals @ totals) * len(totals) / max(len(totals) - 1, 1)
 
 
 def _reach(truth: Dataset, inflation: float) -> float:
@@ -70,7 +70,7 @@ def estimate_error(predictions: Array, truth: Dataset, inflation: float = _INFLA
         return Estimate(error, float(error / factor), float(error * factor))
     # Rows of a subject that has one class may be replicates, even if no error shows it.
     n_pairs = len(np.unique(truth.subjects * truth.n_classes + truth.target))
-    shares = truth.weights
+    shares: Array = truth.weights
     if n_pairs == truth.subjects.max() + 1:
         shares = np.bincount(truth.subjects, shares)
     per_sample = max(shares @ shares, variance / (error * (1 - error)) if 0 < error < 1 else 0)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -55,9 +56,8 @@ def select(selector: Any, data: Dataset, seed: int) -> Selection:
     selector.fit(values, data.labels, **_group_arguments(selector, data))
     support = _support(selector, len(columns))
     ranking = NO_INDICES
-    if np.shape(scores := getattr(selector, "scores_", None)) == columns.shape:
-        ranked = columns[best_first(np.asarray(scores))]
-        ranking = ranked[np.sort(np.unique(ranked, return_index=True)[1])]
+    if (scores := np.asarray(getattr(selector, "scores_", ()))).shape == columns.shape:
+        ranking = pd.unique(columns[best_first(scores)])
     return Selection(selector, np.unique(columns[support]), NO_INDICES, None, ranking)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from featsift.assess.describe import describe_panel
 from featsift.assess.evaluation import Evaluation
-from featsift.assess.holdout import check_repeats, outer_folds, pool, run_fold
+from featsift.assess.holdout import baseline_rows, check_repeats, outer_folds, pool, run_fold
 from featsift.assess.intervals import chance_error, estimate_error, estimate_gain
 from featsift.assess.metrics import confusion_matrix, positive_class, usual_measures
 from featsift.assess.models import PanelModel, Predictions, check_model
@@ -22,7 +22,8 @@ from featsift.assess.verdict import write_verdict
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset
 from featsift.data.dataset import Task as TaskName
-from featsift.runtime.arrays import NO_INDICES
+from featsift.errors import notify
+from featsift.runtime.arrays import NO_INDICES, Indices
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
 from featsift.runtime.threads import n_threads, use_threads
 from featsift.search.prefixes import SIZE_LADDER
@@ -84,6 +85,8 @@ class Study:
         sizes = self._sizes() if details else []
         settings = self.selector, self.model, sizes, details
         folds = [fold for folds in self.repeats for fold in folds]
+        if details and len(folds[0][0]) > (most := baseline_rows(self.data)):
+            notify(f"The baseline of all features is trained on a random {most:,} rows.")
         seeds = [draw_seed(self._rng) for _ in folds]
         run = fingerprint(self.data, settings, folds, seeds) if checkpoint else "fold"
         tasks = [
@@ -118,7 +121,7 @@ class Study:
             name: pool(self.repeats, [record["baselines"][name] for record in records])
             for name in records[0]["baselines"]
         }
-        subsets = [np.array(record["chosen"], dtype=np.intp) for record in records]
+        subsets: list[Indices] = [np.array(record["chosen"], dtype=np.intp) for record in records]
         frequency = np.bincount(np.concatenate(subsets), minlength=data.n_features) / len(subsets)
         free = np.setdiff1d(data.usable, self.selection.kept)
         stability = nogueira([np.flatnonzero(np.isin(free, s)) for s in subsets], max(len(free), 1))

@@ -88,7 +88,7 @@ def _fronts(ax: Axes, fronts: pd.DataFrame, dataset: str, methods: pd.Index) -> 
     own = own[own["split"] == own["split"].min()]
     for method, rows in own.groupby("method", sort=False):
         means = rows.groupby("size")[["train", "test"]].mean()
-        style = _style(methods.get_loc(method), method) | {"markersize": 3}
+        style: dict[str, Any] = _style(methods.get_loc(method), method) | {"markersize": 3}
         ax.plot(means.index, means["test"], **style)
         ax.plot(means.index, means["train"], ":", color=style["color"])
     size_axis(ax, own["size"])

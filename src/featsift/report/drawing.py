@@ -7,9 +7,10 @@ from io import StringIO
 from typing import Any
 
 from markupsafe import Markup, escape
-from matplotlib import cycler, style
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.

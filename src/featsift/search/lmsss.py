@@ -7,7 +7,7 @@ import numpy as np
 
 from featsift.runtime.arrays import Floats, Indices, Masks
 from featsift.runtime.progress import should_stop
-from featsift.runtime.threads import thread_map
+from featsift.runtime.threads import n_threads, thread_map
 from featsift.search.evolution import Evolution
 from featsift.search.operators import flip_bits, size_uniform_masks, uniform_crossover
 from featsift.search.population import Population
@@ -60,15 +60,19 @@ def count_frequencies(runs: list[Evolution], elite_share: float) -> Floats:
     def finish(run: Evolution) -> Population | None:
         return None if should_stop() and run is not runs[0] else run.run()
 
-    finals = [final for final in thread_map(finish, runs, stage="Light runs") if final is not None]
-    pool = sum(finals[1:], finals[0])
+    # Runs go side by side while they can fill the threads. Each of the rest then gets them all.
+    n_abreast = len(runs) // n_threads() * n_threads()
+    finals = thread_map(finish, runs[:n_abreast], stage="Light runs")
+    finals += [finish(run) for run in runs[n_abreast:]]
+    first, *others = (final for final in finals if final is not None)
+    pool = sum(others, first)
     best = np.lexsort((pool.sizes, pool.errors))[: max(round(elite_share * len(pool)), 1)]
     return pool.masks[best].mean(axis=0)
 
 
 def rank_by_score_and_frequency(scores: Floats, frequencies: Floats) -> Indices:
     """Order features front by front, and within a front by the two criteria's scaled sum."""
-    scores = np.nan_to_num(scores, nan=-np.finfo(np.float32).max, posinf=np.finfo(np.float32).max)
+    scores = np.nan_to_num(scores, nan=-1e300, posinf=1e300, neginf=-1e300)
     criteria = np.column_stack([scores, frequencies])
     spans = np.ptp(criteria, axis=0)
     merit = (criteria / np.where(spans > 0, spans, 1)).sum(axis=1)

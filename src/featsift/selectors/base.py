@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from featsift.data.dataset import Dataset, Task
 from featsift.data.features import listed
 from featsift.errors import InputError, notify
 from featsift.runtime.arrays import Array, Indices
+from featsift.runtime.options import check_count
 from featsift.runtime.progress import should_stop
 from featsift.runtime.seeds import Seed, make_rng
 from featsift.runtime.threads import use_threads
@@ -113,11 +114,8 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _check_counts(self, *names: str, least: int = 1, optional: bool = False) -> None:
         for name in names:
-            value = getattr(self, name)
-            if value is None and optional:
-                continue
-            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-                raise InputError(f"{name} is {value!r}. Pass a whole number from {least} up.")
+            if (value := getattr(self, name)) is not None or not optional:
+                check_count(name, value, least)
 
     def _check_shares(self, *names: str, optional: bool = False) -> None:
         for name in names:

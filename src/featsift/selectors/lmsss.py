@@ -17,9 +17,9 @@ from featsift.search.lmsss import (
     smallest_masks,
 )
 from featsift.search.population import Population
-from featsift.search.prefixes import prefix_front
 from featsift.search.problem import Problem
 from featsift.selectors.evolutionary import EvolutionarySelector
+from featsift.selectors.sized import SelfSizedSelector
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -94,7 +94,7 @@ class LMSSS(EvolutionarySelector):
         objective = self._objective(job, filtered)
         budget = max(round(self.n_evaluations * self.light_share / self.n_light_runs), 1)
         runs = [
-            self._evolution(Problem(objective, budget, job.max_size, rng))
+            self._evolution(Problem(objective, budget, job.max_size, rng, "Last light run"))
             for rng in job.rng.spawn(self.n_light_runs)
         ]
         frequencies = count_frequencies(runs, self.elite_share)
@@ -106,17 +106,12 @@ class LMSSS(EvolutionarySelector):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ShrinkSpace(LMSSS):
+class ShrinkSpace(SelfSizedSelector, LMSSS):
     """LMSSS's shrinking stage alone, to put before any other selector in a pipeline.
 
     It takes the options of `LMSSS`, and selects the shrunk space.
     """
 
-    def _search(self, job: Job) -> Front:
-        job = self._affordable(job)
-        ranking = self._shrink(replace(job, max_size=len(job.candidates)))
-        self._n_chosen = len(job.kept) + min(len(self.shrunk_space_), job.max_size)
-        return prefix_front(job, ranking, len(self.shrunk_space_))
-
-    def _choose(self) -> Indices:
-        return self.front_.subset(self._n_chosen)
+    def _rank(self, job: Job) -> tuple[Indices, int]:
+        ranking = self._shrink(replace(self._affordable(job), max_size=len(job.candidates)))
+        return ranking, len(self.shrunk_space_)
