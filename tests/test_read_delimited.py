@@ -137,7 +137,7 @@ def test_repeated_names_stay_and_can_be_told_apart(read):
 
 def test_ids_are_never_features(read):
     rows = [f"{i + 1},{i % 5 + 0.5},C{i}O,{i // 2 + 70},{i % 2},{i * i},{i % 2}" for i in range(12)]
-    content = "\n".join(["n,ID1,structure,patient_id,subject,BID,class", *rows])
+    content = "\n".join(["n,ID1,structure,patient_id,subject,BID,class", *rows, ""])
     table = read(content)
     assert table.id_columns == ["n", "structure", "patient_id"]
     assert table.feature_names == ["ID1", "subject", "BID"]

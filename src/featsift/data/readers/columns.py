@@ -9,7 +9,7 @@ import pandas as pd
 
 from featsift.data.features import find_ids
 from featsift.data.readers.grid import Grid
-from featsift.data.readers.names import is_id_name
+from featsift.data.readers.names import fold, is_id_name
 from featsift.data.readers.source import Source
 from featsift.errors import InputError
 
@@ -65,8 +65,11 @@ def _are_quantities(levels: Collection[str]) -> bool:
     return len(levels) > 4 and all(map(_QUANTITY.fullmatch, levels))
 
 
-def find_id_columns(grid: Grid) -> list[int]:
-    """Return the columns that name or number the samples."""
+def find_id_columns(source: Source, exempt: Collection[str | None]) -> list[int]:
+    """Return the data's columns that name or number the samples."""
+    if source.features_in == "rows":  # The ids were the header.
+        return []
+    grid = source.grid
     ids = set(find_ids(grid.numbers, {}).tolist())
     for j, name in enumerate(grid.header):
         if is_id_name(name) and not (np.nan_to_num(grid.values(j)) % 1).any():
@@ -75,12 +78,19 @@ def find_id_columns(grid: Grid) -> list[int]:
             if many or name[1:].lower().endswith("id"):
                 ids.add(j)
     for j in grid.spelled():
-        text = grid.text(j)
-        levels = set(text) - {""}
-        if len(levels) > min(max(len(grid) / 2, 20), max(len(grid) - 1, 2)):
-            words = set(grid.words(j)[1])
-            named = len(words) > len(levels) / 2 and not _are_quantities(words)
-            numeric = all(map(_MARKED_NUMBER.fullmatch, words))
-            if (named and not numeric) or any(map(_PADDED_NUMBER.fullmatch, levels)):
-                ids.add(j)
-    return sorted(ids)
+        if _is_id_text(grid, j):
+            ids.add(j)
+    spoken_for = {fold(name) for name in exempt if name}
+    return sorted(j for j in ids if fold(grid.header[j]) not in spoken_for)
+
+
+def _is_id_text(grid: Grid, column: int) -> bool:
+    """Whether a column never or rarely repeats, and holds names or zero-padded numbers."""
+    levels = set(grid.text(column)) - {""}
+    if not (len(levels) == len(grid) > 2 or len(levels) > max(len(grid) / 2, 20)):
+        return False
+    words = set(grid.words(column)[1])
+    # Numbers that could not be read are no names: `Typing` says what is wrong with them.
+    unread = _are_quantities(words) or all(map(_MARKED_NUMBER.fullmatch, words))
+    is_named = len(words) > len(levels) / 2 and not unread
+    return is_named or any(map(_PADDED_NUMBER.fullmatch, levels))

@@ -38,12 +38,13 @@ class Grid:
     def of_frame(cls, frame: pd.DataFrame) -> "Grid":
         numbers = np.empty(frame.shape, order="F")
         spellings = Spellings()
-        for j, (_, column) in enumerate(frame.items()):
-            if column.dtype.kind in "iuf":
-                numbers[:, j] = column.to_numpy(dtype=float, na_value=np.nan)
-            else:
-                cells = [cell.strip() for cell in column.astype("string").fillna("")]
-                numbers[:, j] = spellings.read(cells, np.arange(len(frame)), j)
+        is_number = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
+        # In parts, so that a large frame is not copied twice.
+        for part in np.array_split(np.flatnonzero(is_number), frame.size // 10**7 + 1):
+            numbers[:, part] = frame.iloc[:, part].to_numpy(dtype=float, na_value=np.nan)
+        for j in np.flatnonzero(~is_number):
+            cells = [cell.strip() for cell in frame.iloc[:, j].astype("string").fillna("")]
+            numbers[:, j] = spellings.read(cells, np.arange(len(frame)), j)
         return spellings.to_grid([str(name).strip() for name in frame.columns], numbers)
 
     def __len__(self) -> int:

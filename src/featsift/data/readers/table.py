@@ -15,7 +15,7 @@ from featsift.data.readers.columns import Typing, find_id_columns
 from featsift.data.readers.formats import read_source
 from featsift.data.readers.joins import identify_samples
 from featsift.data.readers.matrix import build_matrix
-from featsift.data.readers.names import fold, matches
+from featsift.data.readers.names import fold
 from featsift.data.readers.orientation import orient
 from featsift.data.readers.source import Options
 from featsift.errors import InputError
@@ -142,14 +142,11 @@ def read_table(
         sheet = read_source(Path(samples), sheet_options)
     orient(source, sheet, features_in, sample_id, [*named, *expected_features])
     # Ids are found first, because a join that leaves out samples breaks a run of row numbers.
-    ids = [] if source.features_in == "rows" else find_id_columns(source.grid)
-    spoken_for = [name for name in (target or source.target, *categorical) if name]
-    ids = [j for j in ids if not any(matches(name, [source.grid.header[j]]) for name in spoken_for)]
+    ids = find_id_columns(source, exempt=[target or source.target, *categorical])
     ids = identify_samples(source, sheet, sample_id, ids)
     if annotation:
-        annotate(
-            source, read_source(Path(annotation), Options(encoding, ".", all_labels=True)).grid
-        )
+        facts = read_source(Path(annotation), Options(encoding, ".", all_labels=True))
+        annotate(source, facts.grid)
     for name in categorical:
         source.categorical.add(source.resolve(name, "--categorical"))
 
