@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from featsift import IVWFR, InputError, Notice
 from featsift.data.checks import check_dataset
@@ -18,6 +19,7 @@ from featsift.scores.intervals import (
     confidence_intervals,
     score_intervals,
 )
+from featsift.scores.tree_kernels import tree_splits
 from featsift.search.ivwfr import role_score
 
 BOUNDS = np.array([[[0.4, 0.6], [0.1, 0.2], [0, 0.04]], [[0.3, 0.7], [0.2, 0.3], [0, 0.02]]])
@@ -75,6 +77,29 @@ def test_intervals_are_those_of_a_scikit_learn_forest():
     own = TreeTable.of(check_dataset(X, y), np.arange(12)).grow(np.arange(60), 150, 0)
     found = confidence_intervals(own, np.arange(12))
     assert (2.5 * margin > np.abs(found - expected).T).all()
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_tree_splits_are_scikit_learn_s(n_classes):
+    rng = np.random.default_rng(n_classes)
+    X = rng.integers([150, 150, 4, 30], size=(150, 4)).astype(np.float32)
+    y = X @ [1, -0.6, 20, 2] + 30 * rng.normal(size=150)
+    y = pd.qcut(y, n_classes, labels=False) if n_classes else y / y.std()
+    weights = rng.integers(4, size=150) * 1.0
+    labels = (y, np.ones(150)) if n_classes else (np.zeros(150, dtype=np.intp), y)
+    splits = tree_splits(
+        X.T.copy(), np.flatnonzero(weights), weights, *labels, np.arange(4), 4, rng
+    )
+    kind = DecisionTreeClassifier if n_classes else DecisionTreeRegressor
+    tree = kind(random_state=0).fit(X, y, weights).tree_
+    impurity, inner = tree.impurity * tree.weighted_n_node_samples, tree.feature >= 0
+    gains = (impurity - impurity[tree.children_left] - impurity[tree.children_right])[inner]
+    # Both trees list splits depth first. Chance decides ties, which small nodes are full of.
+    n_compared = np.argmax(tree.n_node_samples < 25)
+    assert n_compared >= 2
+    expected = np.column_stack([tree.feature[inner], gains])
+    assert splits[:n_compared] == pytest.approx(expected[:n_compared])
+    assert splits[:, 1].sum() == pytest.approx(gains.sum())
 
 
 @pytest.mark.parametrize(("method", "n_chosen"), [("mean", 5), ("median", 7)])

@@ -1,7 +1,6 @@
-"""Random forests of scikit-learn trees, on values whose units cannot matter."""
+"""Random forests, on values whose units cannot matter."""
 
 from dataclasses import dataclass
-from functools import partial
 from math import isqrt
 from typing import Any
 
@@ -22,14 +21,15 @@ from featsift.runtime.options import check_count
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
 from featsift.runtime.threads import n_threads, spread
 from featsift.scores.base import standard_target
+from featsift.scores.tree_kernels import tree_splits
 
 MAX_ROWS = 10_000
 # Trees are faster on dense columns, so a sparse table of up to 200 MB is made dense.
 _MAX_DENSE_CELLS = 50_000_000
 # Below this many values sorted at a tree's root, threads only queue for the interpreter.
 _WORK_WORTH_A_THREAD = 5_000
-
-_unchecked = partial(config_context, assume_finite=True, skip_parameter_validation=True)
+# What rounding leaves of a split that gains nothing.
+_NO_GAIN = 1e-11
 
 
 def forest_importance(
@@ -58,25 +58,14 @@ def _features_per_split(is_classification: bool, n_columns: int) -> int:
     return root if is_classification else int(np.clip(n_columns // 3, root, 4 * root))
 
 
-def _forest_options(is_classification: bool, n_rows: int, n_columns: int) -> dict[str, int]:
-    n_tried = _features_per_split(is_classification, n_columns)
-    is_large = n_rows * n_tried >= _WORK_WORTH_A_THREAD
-    return {"max_features": n_tried, "n_jobs": n_threads() if is_large else 1}
-
-
-def make_forest(data: Dataset, n_columns: int, n_trees: int, seed: int) -> Any:
-    """An unfitted scikit-learn forest for the data's task and this many columns."""
-    forest = RandomForestClassifier if data.is_classification else RandomForestRegressor
-    options = _forest_options(data.is_classification, data.n_rows, n_columns)
-    return forest(n_trees, random_state=seed, **options)
-
-
 class _SuitsItsTable:
     """Sets a forest's options from each table that it is given, as elimination narrows it."""
 
     def fit(self: Any, X: Any, y: Array) -> Any:
-        vars(self).update(_forest_options(is_classifier(self), *X.shape))
-        with parallel_config(backend="threading"), _unchecked():
+        self.max_features = _features_per_split(is_classifier(self), X.shape[1])
+        self.n_jobs = n_threads() if len(y) * self.max_features >= _WORK_WORTH_A_THREAD else 1
+        unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
+        with parallel_config(backend="threading"), unchecked:
             super().fit(X, y)  # type: ignore[misc]
         # Threads would add up the trees' predictions in an order that varies.
         self.n_jobs = 1
@@ -92,7 +81,7 @@ class _RegressionForest(_SuitsItsTable, RandomForestRegressor):
 
 
 def self_setting_forest(data: Dataset, n_trees: int, seed: int) -> Any:
-    """Like `make_forest`, for tables of any width. It predicts on one thread."""
+    """An unfitted scikit-learn forest for the data's task, that suits a table of any width."""
     forest = _ClassForest if data.is_classification else _RegressionForest
     return forest(n_trees, random_state=seed)
 
@@ -129,26 +118,40 @@ class TreeTable:
         return cls(values, owners, target, data.is_classification)
 
     def grow(self, rows: Indices, n_trees: int, seed: int) -> list[tuple[Indices, Floats]]:
-        """Grow trees on bootstrap samples of these rows. Return each one's features and shares.
+        """Grow a forest's trees on bootstrap samples of these rows, for their importances.
 
-        These are a random forest's trees. Growing them here skips the checks and copies that
-        cost a forest as much as a small tree does, and that hold up other threads.
+        Return the features that each tree used, and their shares of the impurity that it removed.
         """
-        rng = np.random.default_rng(seed)
-        tree = (DecisionTreeClassifier if self.is_classification else DecisionTreeRegressor)(
-            max_features=_features_per_split(self.is_classification, self.values.shape[1]),
-            random_state=np.random.RandomState(rng.bit_generator),
-        )
-        found = []
-        with _unchecked():
-            for _ in range(n_trees):
-                draws = np.bincount(rng.choice(rows, len(rows)), minlength=len(self.target))
-                tree.fit(self.values, self.target, draws.astype(np.float64), check_input=False)
-                shares = tree.tree_.compute_feature_importances()
-                used = np.flatnonzero(shares > 0)
-                features, places = np.unique(self.owners[used], return_inverse=True)
-                found.append((features, np.bincount(places, shares[used])))
+        rng, found = np.random.default_rng(seed), []
+        n_tried = _features_per_split(self.is_classification, self.values.shape[1])
+        split = self._split_sparse if sparse.issparse(self.values) else self._split_ranks
+        for _ in range(n_trees):
+            draws = rows[rng.integers(len(rows), size=len(rows))]
+            weights = np.bincount(draws, minlength=len(self.target)).astype(np.float64)
+            outputs, gains = split(weights, n_tried, rng)
+            outputs, gains = outputs[gains > _NO_GAIN], gains[gains > _NO_GAIN]
+            features, places = np.unique(self.owners[outputs], return_inverse=True)
+            found.append((features, np.bincount(places, gains / gains.sum())))
         return found
+
+    def _split_ranks(
+        self, weights: Floats, n_tried: int, rng: np.random.Generator
+    ) -> tuple[Indices, Floats]:
+        if self.is_classification:
+            labels = self.target, np.ones(len(weights))
+        else:
+            labels = np.zeros(len(weights), dtype=np.intp), self.target
+        rows, columns = np.flatnonzero(weights), np.arange(len(self.owners))
+        splits = tree_splits(self.values.T, rows, weights, *labels, columns, n_tried, rng)
+        return splits[:, 0].astype(np.intp), splits[:, 1]
+
+    def _split_sparse(
+        self, weights: Floats, n_tried: int, rng: np.random.Generator
+    ) -> tuple[Indices, Floats]:
+        kind = DecisionTreeClassifier if self.is_classification else DecisionTreeRegressor
+        tree = kind(max_features=n_tried, random_state=draw_seed(rng))
+        tree.fit(self.values, self.target, weights, check_input=False)
+        return np.arange(len(self.owners)), tree.feature_importances_
 
 
 def _ranks(values: Any, step: int) -> Floats:

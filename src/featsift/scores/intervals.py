@@ -20,7 +20,7 @@ MIN_FEATURES = 5
 _EPSILON = 1e-5
 _Z_95 = 1.96
 # Few enough to keep all threads busy to the end, and to let Ctrl-C through.
-_TREES_PER_TASK = 5
+_TREES_PER_TASK = 10
 
 
 class Settings(NamedTuple):
