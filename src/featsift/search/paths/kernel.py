@@ -36,17 +36,12 @@ _SWAPPING = Smoothness(2.0, 1.0), Smoothness(1.0, 1.0)
 
 def gaussian_kernel(left: Floats, right: Floats, scale: float) -> Floats:
     """exp(-scale * squared distance) between the columns of two arrays."""
-    kernel = (left.T * np.float32(2 * scale)) @ right if left is not right else _twice(left, scale)
+    kernel = left.T @ right
+    kernel *= np.float32(2 * scale)
     kernel -= np.float32(scale) * np.einsum("ij,ij->j", left, left)[:, None]
     kernel -= np.float32(scale) * np.einsum("ij,ij->j", right, right)
     # The floor keeps out denormal numbers, on which the solver is very slow.
     return np.exp(np.maximum(kernel, -20, out=kernel), out=kernel)
-
-
-def _twice(values: Floats, scale: float) -> Floats:
-    gram = values.T @ values
-    gram *= np.float32(2 * scale)
-    return gram
 
 
 def ridge_duals(kernel: Floats, responses: Floats, weights: Floats, ridge: float) -> Floats:
@@ -76,7 +71,7 @@ class KernelFit:
             duals = ridge_duals(kernel, responses, table.weights[rows], smoothness.ridge)
             return kernel, duals, float(np.vdot(duals, responses))
 
-        self._fits = _over_batches(fit, table.batches)
+        self._fits = thread_map(fit, table.batches)
         self.loss = sum(loss for *_, loss in self._fits)
 
     def _trusted(self, features: Indices) -> Floats:
@@ -96,15 +91,11 @@ class KernelFit:
             part = values[:, self._table.batches[batch]]
             return np.einsum("ij,ij->i", part @ pulls, part)
 
-        slopes = np.sum(_over_batches(slope, range(len(self._fits))), axis=0)
+        slopes = np.sum(thread_map(slope, range(len(self._fits))), axis=0)
         return self._table.by_feature(slopes, self.panel if features is None else features)
 
 
-def _over_batches(task, batches):  # type: ignore[no-untyped-def]
-    return [task(batches[0])] if len(batches) == 1 else thread_map(task, batches)
-
-
-def kernel_path(table: Table, sizes: list[int], *, swaps: bool) -> Path:
+def kernel_path(table: Table, sizes: list[int], swap_up_to: int) -> Path:
     """Drop the features that help least, a few at a time, and keep the panel at each size."""
     smoothness = _ELIMINATING[not table.n_classes]
     panel = pool = np.arange(table.n_features)
@@ -119,8 +110,8 @@ def kernel_path(table: Table, sizes: list[int], *, swaps: bool) -> Path:
             panel, scores = panel[best], scores[best]
             if len(panel) >= _SWAP_POOL + table.n_fixed:
                 pool = panel
-        is_small = 0 < size - table.n_fixed <= _SWAP_MAX_SIZE
-        path[size] = _swap(table, panel, pool) if swaps and is_small else panel
+        may_swap = table.n_fixed < size <= min(table.n_fixed + _SWAP_MAX_SIZE, swap_up_to)
+        path[size] = _swap(table, panel, pool) if may_swap else panel
         report("Eliminating features", len(path), len(sizes))
     return path
 

@@ -10,7 +10,7 @@ from featsift.runtime.kernels import summing_kernel
 from featsift.runtime.threads import thread_map
 from featsift.search.paths.forest import forest_ranking
 from featsift.search.paths.interactions import interacting_sets
-from featsift.search.paths.table import Path, Table, unit_spread
+from featsift.search.paths.table import Path, Table
 
 ROUTE = "neighbour search"
 
@@ -87,10 +87,13 @@ class Smoother:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        # A text feature's levels together vary as much as one number.
-        shares = np.repeat(table.widths**-0.5, table.widths).astype(np.float32)
-        values = unit_spread(table.values) * shares[:, None]
+        values = table.evenly_scaled(np.arange(table.n_features))
         self._values = [np.ascontiguousarray(values[:, rows]) for rows in table.batches]
+
+    def loss(self) -> float:
+        """The loss with all the table's features."""
+        features = np.arange(self._table.n_features)
+        return float(self.losses(features[:-1], features[-1:])[0])
 
     def losses(self, panel: Indices, joiners: Indices) -> Floats:
         """With each joiner added to the panel, the squared error over the target's variance."""

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 
 from featsift.data.dataset import Dataset
 from featsift.data.prepare import Standardiser
-from featsift.runtime.arrays import Floats, Indices, best_first
+from featsift.runtime.arrays import Array, Floats, Indices, best_first
 from featsift.runtime.threads import thread_map
 from featsift.search.paths.table import (
     BATCH_ROWS,
@@ -34,7 +34,7 @@ class _Survey:
     """For each column: a fingerprint, whether the target determines it, and its worth alone."""
 
     prints: Floats
-    separates: np.ndarray
+    separates: Array
     relevance: Floats
 
 
@@ -96,7 +96,7 @@ def _standardised(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
 
 
 def _survey(
-    data: Dataset, columns: Indices, target: np.ndarray, n_classes: int, trainings: list[Indices]
+    data: Dataset, columns: Indices, target: Array, n_classes: int, trainings: list[Indices]
 ) -> _Survey:
     probes, responses = _probes(data.n_rows), as_responses(target, n_classes)
     span = (responses > 0) if n_classes else target[:, None]

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from featsift.runtime.arrays import Floats, Indices
+from featsift.runtime.arrays import Array, Floats, Indices
 
 # A route's panels, by size. Each holds feature numbers of its table, the fixed ones first.
 Path: TypeAlias = dict[int, Indices]
@@ -44,7 +44,7 @@ class Table:
     trust: Floats
     columns: Indices
     n_fixed: int
-    target: np.ndarray
+    target: Array
     n_classes: int
     subjects: Indices
 
@@ -92,8 +92,18 @@ class Table:
         widths = self.widths[features]
         return np.add.reduceat(scores, np.cumsum(widths) - widths)
 
+    def evenly_scaled(self, features: Indices) -> Floats:
+        """The features' outputs, scaled so that each feature has a variance of 1 in all."""
+        widths = self.widths[features]
+        values = self.values[self.outputs(features)]
+        values -= values.mean(axis=1, keepdims=True)
+        spreads = np.sqrt(self.by_feature(values.var(axis=1), features))
+        return values / np.repeat(np.maximum(spreads, 1e-4), widths)[:, None]
+
     def take_features(self, features: Indices) -> "Table":
         """The table of these features, which must start with the fixed ones."""
+        if np.array_equal(features, np.arange(self.n_features)):
+            return self
         outputs = self.outputs(features)
         return replace(
             self,
@@ -113,13 +123,18 @@ class Table:
         return replace(self, values=values, target=self.target[rows], subjects=self.subjects[rows])
 
 
-def as_responses(target: np.ndarray, n_classes: int) -> Floats:
+def within(path: Path, size: int) -> Indices:
+    """The largest panel of at most this size."""
+    return path[max(found for found in path if found <= size)]
+
+
+def as_responses(target: Array, n_classes: int) -> Floats:
     if not n_classes:
         return target[:, None].astype(np.float32)
     return (target[:, None] == np.arange(n_classes)) - np.float32(1 / n_classes)
 
 
-def balancing_weights(target: np.ndarray, n_classes: int) -> Floats:
+def balancing_weights(target: Array, n_classes: int) -> Floats:
     if not n_classes:
         return np.ones(len(target), dtype=np.float32)
     weights = 1 / np.bincount(target)[target]
