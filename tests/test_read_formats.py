@@ -72,12 +72,13 @@ def write_mat_73(path):
 
 
 def write_h5ad(path):
-    with pd.option_context("future.infer_string", False):  # Not every anndata writes them.
-        obs = pd.DataFrame({"outcome": LABELS, "age": [1, 2, 3, 4]}, IDS)
-        var = pd.DataFrame({"gene_symbols": ["A", "B", "C"]}, GENES)
-        data = anndata.AnnData(sparse.csr_matrix(X), obs, var, layers={"doubled": 2.0 * X})
-        data.raw = data[:, 1:].copy()
-        data.write_h5ad(path)
+    # Objects, because not every version of anndata writes pandas' own strings.
+    ids, genes = pd.Index(IDS, dtype=object), pd.Index(GENES, dtype=object)
+    obs = pd.DataFrame({"outcome": LABELS}, ids, dtype=object).assign(age=[1, 2, 3, 4])
+    var = pd.DataFrame({"gene_symbols": ["A", "B", "C"]}, genes, dtype=object)
+    data = anndata.AnnData(sparse.csr_matrix(X), obs, var, layers={"doubled": 2.0 * X})
+    data.raw = data[:, 1:].copy()
+    data.write_h5ad(path)
 
 
 WRITERS = {

@@ -115,7 +115,7 @@ def choose_features(
     id_columns = set(ids) - wanted - used
     tallies = {j for j, name in enumerate(names) if _TALLY.fullmatch(name)} - wanted
     # Text without a name is a row of units or a column of remarks.
-    remarks = {j for j in grid.spelled() if not grid.header[j] and len(grid.words(j)[0])}
+    remarks = {j for j in grid.spelled() if not grid.header[j] and np.isnan(grid.values(j)).all()}
     remarks -= wanted | id_columns
     left_out = used | dropped | id_columns | tallies | remarks
     if expected:  # A stray word in a column that the model never uses is no reason to stop.
