@@ -2,6 +2,7 @@ import json
 import shlex
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -114,8 +115,7 @@ def test_mistakes_get_one_line(run, options, message):
 
 
 def test_demo_counts_the_real_features(run, monkeypatch):
-    small = demo.demo_table(n_decoys=50)
-    monkeypatch.setattr(demo, "demo_table", lambda: small)
+    monkeypatch.setattr(demo, "demo_table", partial(demo.demo_table, n_decoys=50))
     output = run("demo --method anova --size 32 --no-evaluate")
     chosen = pd.read_csv("featsift-demo/features.csv")["feature"]
     n_real = (~chosen.str.startswith("decoy")).sum()

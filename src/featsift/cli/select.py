@@ -79,6 +79,7 @@ def select_from(
     context = click.get_current_context()
     method, seed = options["method"], options["seed"]
     data = check_table(table, task)
+    table.X = None  # `data` may hold a copy, and a large table should not be in memory twice.
     show.understanding(table, data, source)
     shared = {
         "n_features_to_select": options["size"],

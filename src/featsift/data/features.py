@@ -13,6 +13,7 @@ from featsift.runtime.arrays import Array, Floats, Indices
 
 # In fewer rows, a real measurement could count upwards by chance.
 _MIN_ROWS_FOR_ROW_NUMBER = 8
+_CELLS_PER_COPY = 2**23
 
 
 def listed(items: Iterable[Any], most: int = 5) -> str:
@@ -62,7 +63,9 @@ def _encode_frame(frame: pd.DataFrame, names: Array) -> tuple[Floats, Array, dic
     if plain.all():
         return frame.to_numpy(dtype=_float_type(numeric)), names, {}
     values = np.empty(frame.shape, order="F")
-    values[:, plain] = frame.iloc[:, plain].to_numpy(dtype=np.float64)
+    # In parts, since pandas copies what it selects.
+    for part in np.array_split(np.flatnonzero(plain), frame.size // _CELLS_PER_COPY + 1):
+        values[:, part] = frame.iloc[:, part].to_numpy(dtype=np.float64)
     levels = {}
     for place in np.flatnonzero(~plain).tolist():
         column = frame.iloc[:, place]
