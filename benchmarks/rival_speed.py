@@ -35,11 +35,11 @@ def timed_fit(selector, X, y):
 
 
 def least_held_out_error(front, X_train, X_test, y_train, y_test):
-    """The paper's MCE. It picks a subset by its test error, so no user can expect it."""
+    """The paper's MCE, over all the elites. The test rows choose, so no user can expect it."""
     model = make_pipeline(StandardScaler(), KNeighborsClassifier(5))
     return min(
         1 - model.fit(X_train[:, subset], y_train).score(X_test[:, subset], y_test)
-        for subset in front.subsets
+        for subset in [*front.subsets, *front.ties]
     )
 
 
