@@ -105,7 +105,7 @@ FAMILIES = {
     ),
     "cone": Family(partial(_in_space, lambda a, b, c: a**2 + b**2 < c**2), 400, 20, 100),
     "and4d": Family(partial(_bits, 4, lambda a, b, c, d: a & b | c & d), 100, 9, 100),
-    "xor5d": Family(partial(_bits, 5, lambda *bits: sum(bits) % 2), 100, 10, 100),
+    "xor5d": Family(partial(_bits, 5, lambda *bits: np.sum(bits, axis=0) % 2), 100, 10, 100),
     "double_spiral": Family(_double_spiral, 200, 37, 263, copied_noise=23 / 263),
     "yinyang": Family(_yinyang, 601, 10, 50),
     "multicut5": Family(_multicut5, 500, 20, 100),

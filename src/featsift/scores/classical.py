@@ -27,8 +27,8 @@ from featsift.scores.base import score_blocks, standard_target
 
 # Past this F per row, the spread left within the classes is only rounding error.
 _PERFECT = 1e12
-# Mutual information costs milliseconds a column, so this many take minutes.
-_SLOW_WIDTH = 20_000
+# Mutual information costs milliseconds a column, so this many keep a user waiting.
+_SLOW_WIDTH = 5_000
 
 
 def anova(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
@@ -79,8 +79,8 @@ def mutual_info(X: Any, y: Any = None, *, task: Task = "auto", random_state: See
     seed = draw_seed(make_rng(random_state))
     if len(data.usable) > _SLOW_WIDTH:
         notify(
-            f"Mutual information of {len(data.usable):,} features takes minutes. "
-            "The methods info-gain and mic measure much the same in seconds."
+            f"Mutual information takes some milliseconds for each of {len(data.usable):,} "
+            "features. The methods info-gain and mic measure much the same, far faster."
         )
 
     def score(block: Floats) -> Floats:

@@ -64,8 +64,9 @@ class Discretiser:
         """
         values = np.ascontiguousarray(self._data.columns(columns).T, dtype=np.float64)
         codes = np.empty(values.shape, dtype=np.uint16)
+        orders = np.argsort(values, axis=1)
         n_levels = discrete_kernels.bin_columns(
-            values, np.argsort(values, axis=1), self.target, self._table, self._unit, codes
+            values, orders, self.target, self.n_classes, self._table, self._unit, codes
         )
         for place in np.flatnonzero(self._data.is_text[columns]):
             what = f"Column {self._data.names[columns[place]]!r}"

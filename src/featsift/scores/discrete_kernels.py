@@ -56,7 +56,13 @@ def _best_cut(values: Floats, classes: Indices, counts: Array, table: Array, uni
 
 @kernel
 def bin_columns(
-    columns: Floats, orders: Indices, target: Indices, table: Array, unit: float, codes: Array
+    columns: Floats,
+    orders: Indices,
+    target: Indices,
+    n_classes: int,
+    table: Array,
+    unit: float,
+    codes: Array,
 ) -> Indices:
     """Fill `codes` with each value's bin, and return each column's number of bins.
 
@@ -66,7 +72,7 @@ def bin_columns(
     n_bins = np.empty(n_columns, np.intp)
     values, classes = np.empty(n_rows), np.empty(n_rows, np.intp)
     ends = np.empty(n_rows + 1, np.intp)
-    counts = np.empty((2, target.max() + 1), np.intp)
+    counts = np.empty((2, n_classes), np.intp)
     for column in range(n_columns):
         order, n_observed = orders[column], 0
         for place in range(n_rows):

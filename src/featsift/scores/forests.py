@@ -46,7 +46,10 @@ def forest_importance(
         return np.zeros(data.n_features)
     table = TreeTable.of(data, data.usable)
     forest = self_setting_forest(data, n_estimators, draw_seed(rng)).fit(table.values, table.target)
-    return np.bincount(data.usable[table.owners], forest.feature_importances_, data.n_features)
+    shares: Array = np.bincount(
+        data.usable[table.owners], forest.feature_importances_, data.n_features
+    )
+    return shares
 
 
 def _features_per_split(is_classification: bool, n_columns: int) -> int:
@@ -122,7 +125,8 @@ class TreeTable:
 
         Return the features that each tree used, and their shares of the impurity that it removed.
         """
-        rng, found = np.random.default_rng(seed), []
+        rng = np.random.default_rng(seed)
+        found: list[tuple[Indices, Array]] = []
         n_tried = _features_per_split(self.is_classification, self.values.shape[1])
         split = self._split_sparse if sparse.issparse(self.values) else self._split_ranks
         for _ in range(n_trees):

@@ -31,7 +31,9 @@ def tree_splits(
     `ranks` has a row per column. Each of the tree's `rows` adds its weight times its outcome to
     the total numbered by its slot. `rows` and `columns`, which lists all columns, are reordered.
     """
-    n_rows, n_slots = ranks.shape[1], slots.max() + 1
+    n_rows, n_slots = ranks.shape[1], 0
+    for slot in slots:
+        n_slots = max(n_slots, slot + 1)
     splits, n_splits = np.empty((len(rows), 2)), 0
     totals, left = np.empty(n_slots), np.empty(n_slots)
     # The rows of one rank form a chain from `heads` through `links`.
@@ -50,7 +52,7 @@ def tree_splits(
         for total in totals:
             squares += total * total
 
-        best, best_column, best_rank = -1.0, -1, 0
+        best, best_column, best_rank = -1.0, -1, np.intp(0)
         for draw in range(0 if is_pure else len(columns)):
             # Constant columns count as tried, but the draws go on until one has varied.
             if draw >= n_tried and best_column >= 0:
@@ -73,10 +75,10 @@ def tree_splits(
                     link, heads[rank] = heads[rank], -1
                     while link >= 0:
                         row = np.uintp(link)
-                        slot, amount = np.uintp(slots[row]), weights[row] * outcomes[row]
-                        left_squares += amount * (amount + 2 * left[slot])
-                        right_squares += amount * (amount - 2 * (totals[slot] - left[slot]))
-                        left[slot] += amount
+                        own, amount = np.uintp(slots[row]), weights[row] * outcomes[row]
+                        left_squares += amount * (amount + 2 * left[own])
+                        right_squares += amount * (amount - 2 * (totals[own] - left[own]))
+                        left[own] += amount
                         on_left += weights[row]
                         link = links[row]
                     on_right = weight - on_left
@@ -95,7 +97,7 @@ def tree_splits(
 
 
 @kernel
-def _move_left(rows: Indices, ranks: Array, highest: int) -> int:
+def _move_left(rows: Indices, ranks: Array, highest: np.intp) -> int:
     """Put the rows up to this rank first, and count them."""
     count = 0
     for place in range(len(rows)):

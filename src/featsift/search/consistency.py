@@ -27,11 +27,11 @@ class _Groups(NamedTuple):
 
 @kernel
 def _count_wrong(
-    codes: Array, n_codes: int, target: Array, rows: Indices, ends: Indices
+    codes: Array, n_codes: int, target: Array, n_classes: int, rows: Indices, ends: Indices
 ) -> Indices:
     """For each column, the rows outside their group's majority once it has split the groups."""
     n_wrong = np.empty(len(codes), np.intp)
-    counts = np.zeros((n_codes, target.max() + 1), np.intp)
+    counts = np.zeros((n_codes, n_classes), np.intp)
     majority = np.zeros(n_codes, np.intp)
     for column in range(len(codes)):
         start, n_right = 0, 0
@@ -75,7 +75,12 @@ class _Consistency:
 
         def fill(part: slice) -> None:
             n_wrong[part] = _count_wrong(
-                self.codes[part], self._n_codes, self._target, state.rows, state.ends
+                self.codes[part],
+                self._n_codes,
+                self._target,
+                self._n_classes,
+                state.rows,
+                state.ends,
             )
 
         spread(fill, len(n_wrong), step=_CELLS_PER_CALL // len(self._target))
