@@ -4,6 +4,7 @@ import numpy as np
 
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.kernels import summing_kernel
+from featsift.runtime.lanes import LANES, add, if_less, load, multiply_add, splat, store
 from featsift.runtime.threads import thread_map
 from featsift.search.paths.table import Table, best_features
 
@@ -11,6 +12,8 @@ _N_GROVES, _TREES_PER_GROVE = 4, 25
 _KEEP = 0.5
 # A node is split if it has at least this many rows, and this share of them all.
 _MIN_ROWS, _MIN_SHARE = 5, 0.005
+# Makes the table's bounded values positive, which `if_less` needs.
+_LIFT = np.float32(8)
 
 
 def forest_ranking(table: Table, n_last: int, rng: np.random.Generator) -> Indices:
@@ -30,15 +33,18 @@ def importances(table: Table, outputs: Indices, rng: np.random.Generator) -> Flo
     n_rows, is_classes = table.n_rows, bool(table.n_classes)
     slots = table.target if is_classes else np.zeros(n_rows, dtype=np.intp)
     amounts = table.weights if is_classes else table.responses[:, 0].copy()
-    n_tries = max(int(np.sqrt(len(outputs))), 2)
+    n_runs = max(round(np.sqrt(len(outputs)) / LANES), 1)
     min_rows = max(_MIN_ROWS, int(_MIN_SHARE * n_rows))
 
-    def grove(seed: np.uint64) -> Floats:
-        gains = np.zeros(len(outputs))
-        _grow(table.values, outputs, slots, amounts, table.weights, n_tries, min_rows, seed, gains)
-        return gains
+    def grove(rng: np.random.Generator) -> Floats:
+        # A node tries runs of adjacent outputs at once, so each grove shuffles them anew.
+        ring = np.resize(rng.permutation(len(outputs)), len(outputs) + LANES - 1)
+        by_row = np.add(table.values[outputs[ring]].T, _LIFT, order="C")
+        gains, state = np.zeros(len(ring)), rng.integers(1, 2**63, dtype=np.uint64)
+        _grow(by_row, slots, amounts, table.weights, n_runs, min_rows, state, gains)
+        return np.bincount(ring, gains)
 
-    return np.sum(thread_map(grove, rng.integers(1, 2**63, _N_GROVES, dtype=np.uint64)), axis=0)
+    return np.sum(thread_map(grove, rng.spawn(_N_GROVES)), axis=0)
 
 
 @summing_kernel
@@ -49,69 +55,74 @@ def _scaled_bits(state: np.uint64, shift: int, bound: int) -> np.int64:
 
 @summing_kernel
 def _grow(
-    values: Floats,
-    outputs: Indices,
+    by_row: Floats,
     slots: Indices,
     amounts: Floats,
     weights: Floats,
-    n_tries: int,
+    n_runs: int,
     min_rows: int,
     state: np.uint64,
     gains: Floats,
 ) -> None:
     """Each row adds its amount to one slot: its weight to its class, or its outcome to slot 0."""
-    n_rows, n_slots = len(slots), slots.max() + 1
+    (n_rows, width), n_slots = by_row.shape, slots.max() + 1
     rows = np.arange(n_rows)
     pending = np.empty((n_rows + 1, 2), dtype=np.intp)
-    totals, above = np.zeros(n_slots), np.zeros(n_slots)
+    totals, above = np.empty(n_slots, np.float32), np.empty(n_slots * LANES, np.float32)
+    cuts = np.empty(LANES, np.float32)
+    shares, squares = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
+    zero = splat(0.0)
     for _ in range(_TREES_PER_GROVE):
         pending[0, 0], pending[0, 1], n_pending = 0, n_rows, 1
         while n_pending:
             n_pending -= 1
             start, end = pending[n_pending, 0], pending[n_pending, 1]
-            node = rows[start:end]
             totals[:] = 0
-            weight, is_pure = 0.0, True
-            for row in node:
+            weight, is_pure, lead = 0.0, True, rows[start]
+            for place in range(start, end):
+                row = rows[place]
                 totals[slots[row]] += amounts[row]
                 weight += weights[row]
-                is_pure &= (slots[row] == slots[node[0]]) & (amounts[row] == amounts[node[0]])
-            if is_pure:
-                continue
-            best_gain, best, best_cut = 0.0, -1, 0.0
-            for _ in range(n_tries):
+                is_pure &= (slots[row] == slots[lead]) & (amounts[row] == amounts[lead])
+            best_gain, best, best_cut = 0.0, -1, np.float32(0)
+            for _ in range(0 if is_pure else n_runs):
                 state ^= state << np.uint64(13)
                 state ^= state >> np.uint64(7)
                 state ^= state << np.uint64(17)
-                tried = _scaled_bits(state, 0, len(outputs))
-                column = values[outputs[tried]]
+                first = _scaled_bits(state, 0, width - LANES + 1)
                 # Cutting midway between two random rows suits any distribution.
-                one, other = _scaled_bits(state, 21, len(node)), _scaled_bits(state, 42, len(node))
-                cut = 0.5 * (column[node[one]] + column[node[other]])
+                one = rows[start + _scaled_bits(state, 21, end - start)] * width + first
+                other = rows[start + _scaled_bits(state, 42, end - start)] * width + first
+                cut = multiply_add(add(load(by_row, one), load(by_row, other)), splat(0.5), zero)
                 above[:] = 0
-                weight_above = 0.0
-                for row in node:
-                    is_above = np.float32(column[row] > cut)
-                    above[slots[row]] += is_above * amounts[row]
-                    weight_above += is_above * weights[row]
-                share = weight_above / weight
-                if not 1e-9 < share < 1 - 1e-9:
-                    continue
-                gain = 0.0
+                weight_above = zero
+                for place in range(start, end):
+                    row = rows[place]
+                    is_above = if_less(cut, load(by_row, row * width + first), splat(1.0), zero)
+                    weight_above = multiply_add(is_above, splat(weights[row]), weight_above)
+                    at = slots[row] * LANES
+                    store(above, at, multiply_add(is_above, splat(amounts[row]), load(above, at)))
+                share, square = multiply_add(weight_above, splat(1 / weight), zero), zero
                 for slot in range(n_slots):
-                    gain += (above[slot] - share * totals[slot]) ** 2
-                gain /= weight * share * (1 - share)
-                if gain > best_gain:
-                    best_gain, best, best_cut = gain, tried, cut
+                    excess = multiply_add(share, splat(-totals[slot]), load(above, slot * LANES))
+                    square = multiply_add(excess, excess, square)
+                store(cuts, 0, cut)
+                store(shares, 0, share)
+                store(squares, 0, square)
+                for lane in range(LANES):
+                    balance = shares[lane] * (1 - shares[lane])
+                    if balance > 1e-5 and squares[lane] > best_gain * balance:
+                        best_gain, best = squares[lane] / balance, first + lane
+                        best_cut = cuts[lane]
             if best < 0:
                 continue
-            gains[best] += best_gain
+            gains[best] += best_gain / weight
             middle = start
             for place in range(start, end):
-                if values[outputs[best], rows[place]] > best_cut:
-                    rows[place], rows[middle] = rows[middle], rows[place]
-                    middle += 1
-            for first, last in ((start, middle), (middle, end)):
-                if last - first >= min_rows:
-                    pending[n_pending, 0], pending[n_pending, 1] = first, last
+                row = rows[place]
+                rows[place], rows[middle] = rows[middle], row
+                middle += by_row[row, best] > best_cut
+            for low, high in ((start, middle), (middle, end)):
+                if min_rows <= high - low < end - start:
+                    pending[n_pending, 0], pending[n_pending, 1] = low, high
                     n_pending += 1

@@ -13,9 +13,10 @@ _MAX_CONTRASTS = 3
 
 def interacting_sets(table: Table, ranking: Indices) -> list[Indices]:
     """The few pairs and triples of features whose products follow the target most closely."""
-    ranking = ranking[:_N_FOR_PAIRS]
-    owners = np.repeat(ranking, table.widths[ranking])[:_N_FOR_PAIRS]
-    values = unit_spread(table.values[table.outputs(ranking)[:_N_FOR_PAIRS]])
+    # A screen that cannot take every feature would seldom hold both of a pair by luck.
+    n_screened = _N_FOR_PAIRS if table.n_features <= _N_FOR_PAIRS else _N_FOR_BENT_PAIRS
+    owners = np.repeat(ranking, table.widths[ranking])[:n_screened]
+    values = unit_spread(table.values[table.outputs(ranking)[:n_screened]])
     contrasts = _contrasts(table)
     found = _best_pairs(values, contrasts, _N_BEST)
     found += _best_pairs(_bends(values[:_N_FOR_BENT_PAIRS]), contrasts, _N_BEST)

@@ -48,6 +48,7 @@ class _Stepwise:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._smoother = Smoother(table)
+        self._offered: set[frozenset[int]] = set()
         self.best: dict[int, tuple[float, Indices]] = {}
 
     def run(self, start: Indices) -> None:
@@ -61,7 +62,10 @@ class _Stepwise:
                 self._grow(self.best[size][1])
 
     def offer(self, panel: Indices) -> bool:
-        return self._extend(panel[:-1], panel[-1:])
+        members = frozenset(panel.tolist())
+        is_new = members not in self._offered
+        self._offered.add(members)
+        return is_new and self._extend(panel[:-1], panel[-1:])
 
     def _grow(self, panel: Indices) -> bool:
         return self._extend(panel, np.setdiff1d(np.arange(self._table.n_features), panel))

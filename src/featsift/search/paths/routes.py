@@ -13,6 +13,8 @@ from featsift.search.prefixes import SIZE_LADDER
 
 # Sizes of the kernel route's panels: one joins the neighbour search's shortlist, one is its rival.
 _HINT_SIZE, _RIVAL_SIZE = 10, 20
+# The lead that a contest needs, as a share of the target's variance.
+_LEAD = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Routes:
         """Whether the neighbour search beats the kernel route even by its own, biased, measure."""
         panels = self.neighbours[max(self.neighbours)], self._kernel_panel(_RIVAL_SIZE)
         own, rival = (Smoother(self._part(panel)).loss() for panel in panels)
-        return own <= rival
+        return own < rival - _LEAD
 
     def _kernel_panel(self, n_free: int) -> Indices:
         return within(self.kernel, self.table.n_fixed + n_free)
