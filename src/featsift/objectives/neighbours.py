@@ -5,7 +5,7 @@ from copy import copy
 import numpy as np
 
 from featsift.data.dataset import Dataset
-from featsift.data.prepare import standardise
+from featsift.data.prepare import Standardiser
 from featsift.objectives.base import Objective
 from featsift.objectives.measures import MEASURES, Scoring, check_scoring, standard_errors
 from featsift.objectives.neighbour_kernels import predict_left_out
@@ -43,10 +43,12 @@ class NeighbourError(Objective):
         self._order = np.argsort(data.target, kind="stable")
         self._truth = data.take_columns(NO_INDICES).take_rows(self._order)
 
-        values, owners = standardise(data, np.concatenate([kept, columns]))
+        scaler = Standardiser.fit(data, np.concatenate([kept, columns]))
+        owners = scaler.owners
         n_padded = -(-data.n_rows // LANES) * LANES
         self._features = np.zeros((len(owners), n_padded), dtype=np.float32)
-        self._features[:, : data.n_rows] = values.T[:, self._order]
+        for part, block in data.blocks(scaler.columns[owners]):
+            self._features[part, : data.n_rows] = scaler.scale(block[self._order], part).T
         self._owners = np.maximum(owners - len(kept), -1)
 
         subjects = self._truth.subjects
