@@ -15,7 +15,7 @@ from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.lanes import LANES
 from featsift.runtime.options import check_count
 from featsift.runtime.progress import report
-from featsift.runtime.threads import spread
+from featsift.runtime.threads import spread, thread_map
 from featsift.scores import relief_kernels as kernels
 from featsift.scores.base import score_blocks
 from featsift.scores.relief_kernels import ONE, RUN
@@ -24,7 +24,7 @@ MAX_ROWS = 50_000
 # Distances are held for a panel of rows at a time: 210 MB, which is all of them up to 5,120 rows.
 _PANEL_CELLS = 5120**2
 # A block this narrow stays in cache while the pairs jump between its rows.
-_COLUMNS_TO_WEIGH = 512
+_WIDTH = 512
 
 
 def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10) -> Floats:
@@ -60,7 +60,7 @@ def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10
             totals[is_text] = kernels.weigh_mismatches(codes, if_missing, pairs, weights)
         return totals / ONE
 
-    return score_blocks(data, score, _COLUMNS_TO_WEIGH)
+    return score_blocks(data, score, _WIDTH)
 
 
 def _scaled(data: Dataset, columns: Indices) -> tuple[Array, Array]:
@@ -70,11 +70,17 @@ def _scaled(data: Dataset, columns: Indices) -> tuple[Array, Array]:
     lying at one half, and adding one half to each of its differences.
     """
     low, high = (ends[columns].astype(np.float64) for ends in data.ranges)
-    values = np.subtract(data.columns(columns), low, order="C")
-    values *= ONE / (high - low)
-    missing = np.isnan(values)
-    values[missing] = ONE / 2
-    return np.rint(values, out=values).astype(np.int32), missing
+    block = np.ascontiguousarray(data.columns(columns))
+    return kernels.to_fixed_point(block, low, ONE / (high - low)), np.isnan(block)
+
+
+def _tiles(data: Dataset, columns: Indices) -> tuple[Array, Array]:
+    """Numeric columns as `add_maxima` takes them, and what each row adds to its distances."""
+    values, missing = _scaled(data, columns)
+    offsets = np.zeros(data.n_rows, dtype=np.int64)
+    if missing.any():
+        offsets += np.count_nonzero(missing, axis=1) * (ONE // 2)
+    return kernels.to_tiles(values, offsets), offsets
 
 
 def _levels(data: Dataset, columns: Indices) -> tuple[Array, Array]:
@@ -105,15 +111,15 @@ def _search_panel(
     sums.fill(0)
 
     def add_numbers(columns: Indices) -> None:
-        values, missing = _scaled(data, columns)
-        offsets[:] += np.count_nonzero(missing, axis=1) * (ONE // 2) - values.sum(axis=1)
-        padded = np.pad(values, ((0, -data.n_rows % LANES), (0, 0)))
-        tiles = padded.reshape(-1, LANES, len(columns)).transpose(0, 2, 1).copy()
-        spread(
-            lambda part: kernels.add_maxima(tiles, panel, part.start, part.stop, sums),
-            -(-n_rows // LANES),
-            step=2,
-        )
+        starts = range(0, len(columns), _WIDTH)
+        blocks = thread_map(lambda first: _tiles(data, columns[first : first + _WIDTH]), starts)
+        offsets[:] += sum(own_offsets for _, own_offsets in blocks)
+
+        def add(part: slice) -> None:
+            for tiles, _ in blocks:
+                kernels.add_maxima(tiles, panel, part.start, part.stop, sums)
+
+        spread(add, -(-n_rows // LANES), step=2)
 
     def add_text(columns: Indices) -> None:
         levels = _levels(data, columns)
@@ -127,7 +133,7 @@ def _search_panel(
         rows = (start + part.start, start + part.stop)
         kernels.find_nearest(sums, offsets, panel, rows, classes, data.subjects, nearest)
 
-    width, total = max(data.block_size, RUN), len(data.usable)
+    width, total = max(4 * data.block_size, RUN), len(data.usable)
     for first in range(0, total, width):
         report("Finding neighbours", start * total + n_rows * first, data.n_rows * total)
         columns = data.usable[first : first + width]

@@ -17,9 +17,28 @@ RUN = 128
 
 
 @kernel
-def _is_mirrored(row: int, other: int, panel: tuple[int, int]) -> bool:
-    """Whether a pair is left to its mirror image, which lies in the same panel of rows."""
-    return row // LANES < other // LANES and other < panel[1]
+def to_fixed_point(block: Floats, lows: Floats, factors: Floats) -> Array:
+    """The block's columns from 0 to ONE, with missing values at one half."""
+    values = np.empty(block.shape, np.int32)
+    for row in range(len(block)):
+        for column in range(len(lows)):
+            scaled = (block[row, column] - lows[column]) * factors[column] + 0.5
+            values[row, column] = np.int32(ONE / 2 if np.isnan(scaled) else scaled)
+    return values
+
+
+@kernel
+def to_tiles(values: Array, offsets: Array) -> Array:
+    """Lay rows across the lanes, and take each row's sum off its offset."""
+    n_rows, n_features = values.shape
+    tiles = np.zeros((-(-n_rows // LANES), n_features, LANES), np.int32)
+    for row in range(n_rows):
+        tile, lane, total = np.uintp(row // LANES), np.uintp(row % LANES), 0
+        for column in range(n_features):
+            tiles[tile, column, lane] = values[row, column]
+            total += values[row, column]
+        offsets[row] -= total
+    return tiles
 
 
 @kernel
@@ -28,13 +47,14 @@ def add_maxima(tiles: Array, panel: tuple[int, int], first: int, stop: int, sums
 
     As |a - b| = 2 max(a, b) - a - b, this gives distances in two instructions and not three.
     `tiles` has shape (n_tiles, n_features, LANES), and `sums` a row for each of the panel's.
+    Within the panel, tiles right of the diagonal are left for `find_nearest` to mirror.
     """
     n_tiles, n_features, _ = tiles.shape
     found = np.empty((4, LANES), np.int32)
     for tile in range(first, stop):
         top = panel[0] + tile * LANES
         for other in range(n_tiles):
-            if _is_mirrored(top, other * LANES, panel):
+            if top < other * LANES < panel[1]:
                 continue
             for start in range(0, n_features, RUN):
                 theirs = (other * n_features + start) * LANES
@@ -89,14 +109,14 @@ def find_nearest(
     distances = np.empty((n_classes, k), np.int64)
     for row in range(rows[0], rows[1]):
         distances.fill(2**62)
+        own = sums[row - panel[0]]
+        for other in range((row // LANES + 1) * LANES, panel[1]):
+            own[other] = sums[other - panel[0], row]
         for other in range(len(classes)):
-            if _is_mirrored(row, other, panel):
-                distance = sums[other - panel[0], row] + offsets[other]
-            else:
-                distance = sums[row - panel[0], other] + offsets[other]
-            label, place = classes[other], k - 1
-            if distance >= distances[label, place] or subjects[other] == subjects[row]:
+            distance, label = own[other] + offsets[other], np.uintp(classes[other])
+            if distance >= distances[label, -1] or subjects[other] == subjects[row]:
                 continue
+            place = k - 1
             while place and distance < distances[label, place - 1]:
                 distances[label, place] = distances[label, place - 1]
                 nearest[row, label, place] = nearest[row, label, place - 1]
@@ -107,11 +127,17 @@ def find_nearest(
 @kernel
 def weigh_differences(values: Array, pairs: Array, weights: Floats) -> Floats:
     """For each column, the weighted sum of its absolute differences over pairs of rows."""
-    totals = np.zeros(values.shape[1])
+    totals, run = np.zeros(values.shape[1]), np.zeros(values.shape[1], np.int32)
     for pair in range(len(weights)):
         first, second, weight = values[pairs[pair, 0]], values[pairs[pair, 1]], weights[pair]
         for column in range(len(totals)):
-            totals[column] += weight * abs(np.float64(np.int32(first[column] - second[column])))
+            a, b = first[column], second[column]
+            run[column] += max(a, b) - min(a, b)
+        # Neighbours of one class share a weight, so they add up as integers first.
+        if pair + 1 == len(weights) or weights[pair + 1] != weight or (pair + 1) % RUN == 0:
+            for column in range(len(totals)):
+                totals[column] += weight * run[column]
+                run[column] = 0
     return totals
 
 
