@@ -47,6 +47,7 @@ def balanced_probability(model, X, y):
         (RandomForestClassifier(5), None),
         (RandomForestClassifier(5), "accuracy"),
         (RandomForestClassifier(5, max_depth=2), "roc_auc"),
+        (RandomForestClassifier(5, max_depth=2), "neg_log_loss"),
         (RandomForestClassifier(5), "matthews_corrcoef"),
         (RandomForestClassifier(5), balanced_probability),
         (RandomForestRegressor(5), "neg_root_mean_squared_error"),

@@ -8,7 +8,7 @@ from featsift.objectives.base import Objective
 from featsift.runtime.arrays import NO_INDICES
 from featsift.search.population import Population
 from featsift.search.problem import Problem
-from featsift.search.psefs import HalfUniformEvolution
+from featsift.search.psefs import HalfUniformEvolution, smallest_sound
 from featsift.selectors.psefs import PSEFS
 
 
@@ -61,10 +61,20 @@ def test_mutation_rate_is_per_bit(rate, flips):
     assert children.sum(axis=1).mean() == pytest.approx(flips, rel=0.06)
 
 
-@pytest.mark.parametrize("options", [{}, {"version": "v1"}, {"scoring": "accuracy"}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"version": "v2"}, {"scoring": "accuracy"}], ids=str)
 def test_finds_planted_features_and_a_pair_that_matters_only_jointly(options):
     selector = quick(**options).fit(*planted())
     assert selector.get_support(indices=True).tolist() == [2, 7, 11]
+
+
+@pytest.mark.parametrize(
+    ("errors", "place"),
+    [([0.1, 0.1, 0.1, 0.1], 2), ([0.1, 0.12, 0.3, 0.3], 1), ([0.3, 0.3, 0.3, 0.1], 3)],
+)
+def test_choice_is_the_smallest_good_predictor_with_a_fair_share_of_the_merit(errors, place):
+    assert (
+        smallest_sound(np.array([0.1, 0.2, 0.4, 0.9]), np.array(errors), np.full(4, 0.05)) == place
+    )
 
 
 def test_evolution_finds_copies_that_no_single_shuffle_reveals():
@@ -105,7 +115,9 @@ def test_regression_with_kept_features_and_a_cap(estimator):
 @pytest.mark.parametrize("scoring", [None, "accuracy"])
 def test_threads_change_nothing_when_they_split_the_rows(scoring):
     one, two = (
-        quick(n_jobs=n_jobs, scoring=scoring, n_evaluations=300).fit(*planted()).front_
+        quick(n_jobs=n_jobs, version="v2", scoring=scoring, n_evaluations=300)
+        .fit(*planted())
+        .front_
         for n_jobs in (1, 2)
     )
     assert np.array_equal(one.errors, two.errors)

@@ -111,7 +111,8 @@ class ShuffledForest:
         padded = [np.pad(rows, (0, -len(rows) % WORD), constant_values=-1) for rows in members]
         self._rows = np.concatenate(padded)
         self._word_groups = groups[self._rows[::WORD]]
-        self._word_weights = 1 / (np.bincount(groups)[self._word_groups] * len(members))
+        counts = np.bincount(groups)[self._word_groups, None]
+        self._word_weights = 1 / (counts * len(members) * forest.n_trees)
         everything = np.ones((len(forest.leaf_values), 1), dtype=bool)
         self._routes = self._trace(everything if classes is None else forest.leaf_values > 0)
         self._values, self._features = np.ascontiguousarray(values.T, dtype=np.float32), features
@@ -139,8 +140,8 @@ class ShuffledForest:
         totals = np.zeros((len(self._word_groups), BATCH))
         extras = self._end_shares, self._forest.leaf_values.shape[1]
         self._run(kernels.sum_true_shares, extras, masks, choices, totals)
-        totals *= self._word_weights[:, None]
-        return totals.sum(axis=0)[: len(masks)] / self._forest.n_trees
+        totals *= self._word_weights
+        return np.add.reduce(totals)[: len(masks)]
 
     def outputs(self, masks: Masks, choices: Indices) -> Floats:
         """Class probabilities, or the one outcome, of shape (n_masks, n_rows, n_outputs)."""

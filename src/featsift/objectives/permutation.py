@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.metrics import get_scorer
 
 from featsift.errors import InputError, notify
@@ -21,7 +22,7 @@ from featsift.runtime.threads import thread_map
 
 BANK_SIZE = 32
 _MIN_BANK_SIZE = 8
-_MAX_BANK_BYTES = 2**28
+_MAX_BANK_BYTES = 2**27
 _SECONDS_WORTH_A_NOTICE = 300
 
 # Takes the name of a model's method, and gives its result for each subset of a batch.
@@ -64,6 +65,7 @@ class PermutationLoss(Objective):
         scoring = check_scoring(scoring, self._truth)
         name = scoring if isinstance(scoring, str) else "score"
         self._measure, self._scorer = MEASURES.get(name), get_scorer(scoring)
+        self._by_auc = name == "roc_auc" and self._truth.n_classes == 2
         self.measure = "change in " + ("true-class probability" if self._by_probability else name)
         # A function of the user's own may look at the model or at X, so it gets the real ones.
         self._can_replay = type(self._scorer).__module__.startswith("sklearn.metrics")
@@ -183,6 +185,8 @@ class PermutationLoss(Objective):
         if self._by_probability:
             return forest.true_shares(masks, choices)
         truth = self._truth
+        if self._by_auc:
+            return _areas_under_roc(forest.outputs(masks, choices)[:, :, 1], truth.target == 1)
 
         def predict() -> Array:
             if truth.is_classification:
@@ -223,6 +227,13 @@ class PermutationLoss(Objective):
     def _replay(self, respond: Responses, n_masks: int) -> Floats:
         stand_in, labels = _Replay(self._model, cache(respond)), self._truth.labels
         return np.array([self._scorer(stand_in, row, labels) for row in range(n_masks)])
+
+
+def _areas_under_roc(scores: Floats, is_positive: Masks) -> Floats:
+    """Mann and Whitney's form, for all subsets at once. The scorer takes milliseconds for each."""
+    n_positive = np.count_nonzero(is_positive)
+    wins = rankdata(scores, axis=1)[:, is_positive].sum(axis=1) - n_positive * (n_positive + 1) / 2
+    return wins / (n_positive * (len(is_positive) - n_positive) or np.nan)
 
 
 class _Replay:

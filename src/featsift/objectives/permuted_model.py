@@ -26,7 +26,6 @@ from featsift.runtime.seeds import draw_seed
 from featsift.runtime.threads import n_threads
 from featsift.scores.forests import TreeTable, self_setting_forest
 
-_N_TREES = 100
 # These split by the order of a column's values alone.
 _ORDINAL = {
     RandomForestClassifier,
@@ -64,7 +63,7 @@ def is_fitted(model: Any) -> bool:
 
 
 def train_model(
-    data: Dataset, estimator: Any, rng: np.random.Generator, *, hold_out: bool
+    data: Dataset, estimator: Any, rng: np.random.Generator, *, hold_out: bool, n_trees: int = 100
 ) -> FittedModel:
     """Fit a copy of the estimator on unit-free columns, on all rows or on three quarters."""
     columns, seed = data.usable if len(data.usable) else np.arange(1), draw_seed(rng)
@@ -88,7 +87,7 @@ def train_model(
             raise InputError("There are too few samples to hold any out. Pass version='v2'.")
     seen = table[train] if hold_out else table
     if estimator is None:
-        model = _default_forest(seen, ranked.target[train], truth, seed)
+        model = _default_forest(seen, ranked.target[train], truth, n_trees, seed)
     else:
         model = _fit(seeded(estimator, seed), seen, truth.labels[train])
     if hold_out:
@@ -161,9 +160,9 @@ def _in_model_classes(truth: Dataset, model: Any) -> Dataset:
     return replace(truth, target=target, classes=known)
 
 
-def _default_forest(table: Any, target: Array, truth: Dataset, seed: int) -> Any:
+def _default_forest(table: Any, target: Array, truth: Dataset, n_trees: int, seed: int) -> Any:
     """Grown on class numbers or standardised outcomes, and then put in the user's terms."""
-    forest = self_setting_forest(truth, _N_TREES, seed).fit(table, target)
+    forest = self_setting_forest(truth, n_trees, seed).fit(table, target)
     if truth.classes is not None:
         forest.classes_ = truth.classes[forest.classes_]
         return forest

@@ -30,6 +30,8 @@ class ShuffledTable:
             (dtype,) = dtypes
             if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
                 table, self._names = table.to_numpy(), table.columns
+        if isinstance(table, np.ndarray):
+            table = np.asfortranarray(table)
         self._table = table.tocoo() if sparse.issparse(table) else table
         self.n_per_stack = max(_STACK_CELLS // max(table.size, 1), 1)
 
@@ -56,8 +58,10 @@ class ShuffledTable:
                 rows = np.where(is_on[:, [column]], orders[order_of[column]], np.arange(n_rows))
                 frame.isetitem(column, table.iloc[:, column].array.take(rows.ravel()))
             return frame
-        mixed = np.array(table, order="C")
-        mixed[:, columns] = table[orders[order_of[columns]].T, columns]
-        stack = np.where(is_on[:, None], mixed, np.ascontiguousarray(table))
-        stack = stack.reshape(-1, table.shape[1])
+        # Column by column in memory, so that every copy below is of one contiguous run.
+        stack = np.repeat(table.T[:, None], len(masks), axis=1)
+        mixed = np.take_along_axis(table.T[columns], orders[order_of[columns]], axis=1)
+        places, copies = np.nonzero(is_on[:, columns].T)
+        stack[columns[places], copies] = mixed[places]
+        stack = stack.reshape(table.shape[1], -1).T
         return stack if self._names is None else pd.DataFrame(stack, columns=self._names)

@@ -7,12 +7,12 @@ import numpy as np
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 from featsift.runtime.kernels import kernel
 from featsift.search.evolution import Evolution
-from featsift.search.operators import coins
 from featsift.search.population import Population
 
 # Ranking single features is charged to the budget, and takes at most this share of it.
 _RANKING_SHARE = 0.25
 _RANKING_REPEATS = 8
+_LEAST_MERIT_SHARE = 1 / 3
 
 
 @dataclass(eq=False)
@@ -55,22 +55,28 @@ class HalfUniformEvolution(Evolution):
         return masks
 
     def vary(self, parents: Population) -> Masks:
-        rng, n_features = self.problem.rng, self.problem.n_features
-        n_pairs = -(-self.population_size // 2)
-        children = np.empty((2 * n_pairs, n_features), dtype=bool)
-        swaps = coins(rng, (n_pairs, n_features), 0.5)
-        _cross(
-            parents.masks, parents.sizes, parents.errors, rng.random(4 * n_pairs), swaps, children
-        )
-        rate = 1 / n_features if self.mutation_rate is None else self.mutation_rate
-        flat, done = children.reshape(-1), 0
-        while rate and done < flat.size:
-            done += _flip(flat[done:], rng.geometric(rate, int(1.5 * rate * flat.size) + 8))
+        width = self.problem.n_features
+        children = np.empty((self.population_size + self.population_size % 2, width), dtype=bool)
+        rate = 1 / width if self.mutation_rate is None else float(self.mutation_rate)
+        seed = int(self.problem.rng.random() * 2**53)
+        _breed(parents.masks, parents.sizes, parents.errors, rate, seed, children)
         return children
 
     def survive(self, parents: Population, children: Population) -> Population:
         # Equal masks have different scores here, so they all compete.
         return (children + parents).best(self.population_size)
+
+
+def smallest_sound(merits: Floats, errors: Floats, margins: Floats) -> int:
+    """The first place on a front whose prediction error is within the margin of the lowest.
+
+    With few rows, two or three lucky features pass that test and then fail on new samples. So
+    among those that pass, a subset that holds little of the merit gives way to a larger one.
+    """
+    best = np.argmin(errors)
+    good = np.flatnonzero(errors <= errors[best] + margins[best])
+    wanted = min(_LEAST_MERIT_SHARE * merits.max(), merits[good[-1]])
+    return int(good[np.argmax(merits[good] >= wanted)])
 
 
 def spare_good_predictors(members: Population, errors: Floats, limits: Floats) -> Masks:
@@ -88,31 +94,49 @@ def spare_good_predictors(members: Population, errors: Floats, limits: Floats) -
 
 
 @kernel
-def _cross(
-    masks: Masks, sizes: Indices, errors: Floats, draws: Floats, swaps: Masks, children: Masks
-) -> None:
-    """Pick each parent by a duel that the second wins only by dominating. Then swap bits."""
-    parents = np.empty(len(children), np.intp)
-    for place in range(len(children)):
-        one, two = int(draws[2 * place] * len(masks)), int(draws[2 * place + 1] * len(masks))
-        no_worse = sizes[two] <= sizes[one] and errors[two] <= errors[one]
-        better = sizes[two] < sizes[one] or errors[two] < errors[one]
-        parents[place] = two if no_worse and better else one
-    genes, out, swapped = masks.view(np.uint8), children.view(np.uint8), swaps.view(np.uint8)
-    for place in range(len(children)):
-        own, other = genes[parents[place]], genes[parents[place ^ 1]]
-        child, swap = out[place], swapped[place // 2]
-        for bit in range(len(child)):
-            child[bit] = own[bit] ^ ((own[bit] ^ other[bit]) & swap[bit])
+def _random_bits(state: Array) -> np.uint64:
+    """SplitMix64. NumPy's generator would cost more in calls than a generation costs in work."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
 
 
 @kernel
-def _flip(bits: Array, gaps: Indices) -> int:
-    """Flip the bit at the end of each gap, and return how many bits were passed."""
-    passed = 0
-    for gap in gaps:
-        if gap > len(bits) - passed:
-            return len(bits)
-        passed += gap
-        bits[passed - 1] = not bits[passed - 1]
-    return passed
+def _random_share(state: Array) -> float:
+    return (_random_bits(state) >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def _duel(sizes: Indices, errors: Floats, state: Array) -> int:
+    """The second of two random members wins only if it dominates the first."""
+    one, two = int(_random_share(state) * len(sizes)), int(_random_share(state) * len(sizes))
+    no_worse = sizes[two] <= sizes[one] and errors[two] <= errors[one]
+    return two if no_worse and (sizes[two] < sizes[one] or errors[two] < errors[one]) else one
+
+
+@kernel
+def _breed(
+    masks: Masks, sizes: Indices, errors: Floats, rate: float, seed: int, children: Masks
+) -> None:
+    width = masks.shape[1]
+    state, coins = np.empty(1, np.uint64), np.empty(width // 8 + 8, np.uint64)
+    state[0] = seed
+    genes, out, swaps = masks.view(np.uint8), children.view(np.uint8), coins.view(np.uint8)
+    for pair in range(0, len(children), 2):
+        first, second = genes[_duel(sizes, errors, state)], genes[_duel(sizes, errors, state)]
+        for start in range(0, len(coins) - 7, 8):
+            bits = _random_bits(state)
+            # Only each byte's lowest bit is used.
+            for shift in range(8):
+                coins[start + shift] = bits >> np.uint64(shift)
+        for bit in range(width):
+            change = (first[bit] ^ second[bit]) & swaps[bit]
+            out[pair, bit], out[pair + 1, bit] = first[bit] ^ change, second[bit] ^ change
+    # The gaps between flips are geometric.
+    place = -1.0
+    while rate > 0:
+        place += 1 + np.floor(np.log1p(-_random_share(state)) / np.log1p(-rate))
+        if place >= children.size:
+            break
+        out[int(place) // width, int(place) % width] ^= 1

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
 from featsift.data.checks import check_dataset
-from featsift.data.dataset import Task
+from featsift.data.dataset import Dataset, Task
 from featsift.data.folds import sample_rows
 from featsift.errors import InputError, notify
 from featsift.objectives.measures import Scoring, check_scoring
@@ -30,13 +30,16 @@ class ShufflingSelector(Selector):
     Parameters
     ----------
     estimator : scikit-learn estimator, optional
-        By default a random forest of 100 trees. Random forests, extra trees and single trees take
+        By default a random forest. Random forests, extra trees and single trees take
         a compiled path. A model that is fitted here gets columns without units or missing values.
+    n_estimators : int, default=100
+        Trees in the default forest.
     prefit : bool, optional
         Use `estimator` as it is, on the raw columns of all the rows given. By default it is used
         as it is whenever it is already fitted.
-    version : {"v2", "v1"}, default="v2"
+    version : {"auto", "v1", "v2"}, default="auto"
         "v2" trains and scores on all rows. "v1" trains on three quarters and scores on the rest.
+        "auto" takes "v1" from 200 rows, if there are two for each feature and 40 in each class.
     scoring : str or callable, optional
         Any scikit-learn scorer. The default is the probability of the true class with the classes
         weighed equally; balanced accuracy for a model without probabilities; R² for a regression.
@@ -45,8 +48,9 @@ class ShufflingSelector(Selector):
     """
 
     estimator: Any = None
+    n_estimators: int = 100
     prefit: bool | None = None
-    version: Literal["v1", "v2"] = "v2"
+    version: Literal["auto", "v1", "v2"] = "auto"
     scoring: Scoring = None
     max_rows: int | None = 1_000
 
@@ -61,7 +65,8 @@ class ShufflingSelector(Selector):
 
     def _check_options(self) -> None:
         super()._check_options()
-        self._check_choice("version", ["v1", "v2"])
+        self._check_counts("n_estimators")
+        self._check_choice("version", ["auto", "v1", "v2"])
         self._check_choice("prefit", [None, True, False])
         self._check_counts("max_rows", least=10, optional=True)
         if self.prefit and self.estimator is None:
@@ -79,7 +84,17 @@ class ShufflingSelector(Selector):
             data, frame = data.take_rows(rows), None if frame is None else frame.iloc[rows]
         if is_fitted(self.estimator) if self.prefit is None else self.prefit:
             return adopt_model(self.estimator, data, frame)
-        return train_model(data, self.estimator, job.rng, hold_out=self.version == "v1")
+        hold_out = _can_spare_rows(data) if self.version == "auto" else self.version == "v1"
+        return train_model(
+            data, self.estimator, job.rng, hold_out=hold_out, n_trees=self.n_estimators
+        )
+
+
+def _can_spare_rows(data: Dataset) -> bool:
+    """Held-out rows tell a real feature from a memorised one, but only if there are enough."""
+    if data.is_classification and data.class_counts[data.class_counts > 0].min() < 40:
+        return False
+    return data.n_rows >= max(200, 2 * len(data.usable))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -16,7 +16,7 @@ from featsift.search.front import Front
 from featsift.search.job import Job
 from featsift.search.population import Population
 from featsift.search.problem import Problem
-from featsift.search.psefs import HalfUniformEvolution, spare_good_predictors
+from featsift.search.psefs import HalfUniformEvolution, smallest_sound, spare_good_predictors
 from featsift.selectors.permutation import ShufflingSelector
 
 # Neighbours cost the square of the rows.
@@ -46,7 +46,8 @@ class PSEFS(ShufflingSelector):
         random halves of the features.
     choose : {"smallest", "merit"}, default="smallest"
         Return the smallest subset on the front that predicts as well as any, judged by
-        leave-one-out neighbours, or, as in the paper, the one with the highest merit.
+        leave-one-out neighbours, and if possible holds a third of the highest merit. Or, as in the
+        paper, return the one with the highest merit.
     n_repeats : int, default=32
         Fresh permutations on which the final subsets are scored again.
 
@@ -132,8 +133,7 @@ class PSEFS(ShufflingSelector):
         front = problem.front(members, job.data.names)
         elites = np.flatnonzero(members.ranks == 0)
         shown = elites[np.unique(members.sizes[elites], return_index=True)[1]]
-        judged = replace(front, errors=errors[shown], standard_errors=margins[shown])
-        return front, judged.smallest_good_subset()
+        return front, front.subsets[smallest_sound(-front.errors, errors[shown], margins[shown])]
 
     def _choose(self) -> Indices:
         return self._chosen
