@@ -170,7 +170,7 @@ def test_wide_baseline_equals_the_direct_fit():
 def test_interval_of_a_fixed_model_is_wilsons():
     y = np.arange(400) % 2
     predicted = np.where(np.arange(400) < 40, 1 - y, y)
-    found = estimate_error(predicted, check_dataset(np.ones((400, 1)), y), inflation=1)
+    found = estimate_error(predicted, check_dataset(np.ones((400, 1)), y), is_fixed_model=True)
     expected = stats.binomtest(40, 400).proportion_ci(method="wilson")
     assert found == pytest.approx((0.1, *expected), abs=1e-3)
 

@@ -3,8 +3,8 @@
 The interval is for the error of the final panel and model on new samples. That differs from the
 cross-validated figure for three reasons: few samples were tested, the folds' models share most of
 their training rows, and the final model is one more draw from an unstable selection. The textbook
-variance counts the first alone and covers too rarely, so it is multiplied by `_INFLATION`, which
-benchmarks/honesty.py checks by simulation.
+variance counts the first alone and covers too rarely, so it is inflated. The factors were set on
+simulated studies, and benchmarks/honesty.py checks them on others.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,8 @@ from featsift.assess.models import row_losses
 from featsift.data.dataset import Dataset
 from featsift.runtime.arrays import Array, Floats
 
-_INFLATION = 1.5
+# Towards a lower and a higher error. The final model learns from more rows than a fold's does.
+_INFLATIONS = (3.0, 2.0)
 
 
 class Estimate(NamedTuple):
@@ -49,25 +50,24 @@ def _variance(losses: Floats, truth: Dataset) -> float:
     return float(totals @ totals) * len(totals) / max(len(totals) - 1, 1)
 
 
-def _reach(truth: Dataset, inflation: float) -> float:
-    """Standard errors from the estimate to either end of the interval."""
-    return stats.t.ppf(0.975, max(truth.subjects.max(), 1)) * np.sqrt(inflation)
+def _reach(truth: Dataset, inflations: tuple[float, float]) -> Floats:
+    """Standard errors from the estimate to each end of the interval, the first negative."""
+    return stats.t.ppf([0.025, 0.975], max(truth.subjects.max(), 1)) * np.sqrt(inflations)
 
 
-def estimate_error(predictions: Array, truth: Dataset, inflation: float = _INFLATION) -> Estimate:
+def estimate_error(predictions: Array, truth: Dataset, *, is_fixed_model: bool = False) -> Estimate:
     """1 - balanced accuracy, or 1 - R², from one row of predictions per repeat.
 
-    Pass `inflation=1` for one fixed model on an independent cohort.
+    One fixed model on an independent cohort gets the textbook interval.
     """
     losses = _losses(predictions, truth)
     error = float(losses @ truth.weights)
     repeats = np.atleast_2d(predictions)
     # Averaging the repeats hides how much single models differ, and the user gets a single model.
     variance = np.mean([_variance(_losses(repeat, truth), truth) for repeat in repeats])
-    reach = _reach(truth, inflation)
+    reach = _reach(truth, (1, 1) if is_fixed_model else _INFLATIONS)
     if not truth.is_classification:
-        factor = np.exp(reach * np.sqrt(variance) / error) if error else 1
-        return Estimate(error, float(error / factor), float(error * factor))
+        return Estimate(error, *(error * np.exp(reach * np.sqrt(variance) / (error or 1))).tolist())
     # Rows of a subject that has one class may be replicates, even if no error shows it.
     n_pairs = len(np.unique(truth.subjects * truth.n_classes + truth.target))
     shares: Array = truth.weights
@@ -76,14 +76,14 @@ def estimate_error(predictions: Array, truth: Dataset, inflation: float = _INFLA
     per_sample = max(shares @ shares, variance / (error * (1 - error)) if 0 < error < 1 else 0)
     # Wilson's interval, which keeps a sensible width at an error of 0.
     pull = reach**2 * per_sample
-    centre = (error + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * error * (1 - error) + pull**2 / 4) / (1 + pull)
-    return Estimate(error, float(max(centre - half, 0)), float(min(centre + half, 1)))
+    ends = error + pull / 2 + np.sign(reach) * np.sqrt(pull * error * (1 - error) + pull**2 / 4)
+    return Estimate(error, *np.clip(ends / (1 + pull), 0, 1).tolist())
 
 
 def estimate_gain(predictions: Array, rival: Array, truth: Dataset) -> Estimate:
     """How much lower the error of `predictions` is than that of `rival`, on the same folds."""
     gains = [_losses(b, truth) - _losses(a, truth) for a, b in zip(predictions, rival, strict=True)]
     gain = float(np.mean(gains, axis=0) @ truth.weights)
-    half = _reach(truth, _INFLATION) * np.sqrt(np.mean([_variance(g, truth) for g in gains]))
-    return Estimate(gain, float(gain - half), float(gain + half))
+    spread = np.sqrt(np.mean([_variance(repeat, truth) for repeat in gains]))
+    # A gain is a fall in error, so the two inflations change places.
+    return Estimate(gain, *(gain - spread * _reach(truth, _INFLATIONS)[::-1]).tolist())

@@ -77,7 +77,9 @@ def _score(found: Predictions, y: pd.Series, cohort: Dataset, record: Record) ->
     positive = positive_class((record["evaluation"] or {}).get("positive"), truth)
     return CohortScore(
         n_samples=len(rows),
-        estimate=estimate_error(found.values, truth, inflation=1) if np.ptp(known) else None,
+        estimate=estimate_error(found.values, truth, is_fixed_model=True)
+        if np.ptp(known)
+        else None,
         measures=usual_measures(found, truth, positive),
         positive=None if positive is None else record["model"]["classes"][positive],
         confusion=confusion_matrix(found.values, truth) if truth.is_classification else None,
