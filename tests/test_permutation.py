@@ -149,6 +149,18 @@ def test_own_model_takes_raw_columns_matched_by_name():
     assert selector.fit(turned, y).get_feature_names_out().tolist() == ["site", "b"]
 
 
+@pytest.mark.parametrize("model", [LogisticRegression(), DecisionTreeClassifier()], ids=str)
+def test_own_model_gives_the_same_on_sparse_rows(model):
+    X, y, _ = table()
+    X = X.mask(X.abs() < 0.5, 0).to_numpy()
+    model.fit(X, y)
+    dense, thin = (
+        permutation_importance(model, form(X), y, random_state=0)
+        for form in (np.array, sparse.csr_array)
+    )
+    pd.testing.assert_frame_equal(dense, thin)
+
+
 def test_own_forest_may_know_classes_that_the_rows_lack():
     X, _, outcome = table()
     y = np.digitize(outcome, [-1, 1])
@@ -163,6 +175,7 @@ def test_unfit_models_are_refused():
     for arguments, message in [
         ((model, X.iloc[:, :4], y), "fitted on 5 columns, but X has 4"),
         ((model, X.rename(columns={"b": "z"}), y), "other columns: X lacks 'b'"),
+        ((model, check_dataset(X.rename(columns={"b": "z"}), y), None), "X lacks 'b'"),
         ((model, X, y == "ill"), "fitted on the classes 'ill', 'well'"),
         ((DecisionTreeClassifier(), X, y), "is not fitted"),
         ((StandardScaler().fit(X), X, y), "cannot predict"),

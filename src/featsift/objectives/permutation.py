@@ -68,7 +68,7 @@ class PermutationLoss(Objective):
         self._by_auc = name == "roc_auc" and self._truth.n_classes == 2
         self.measure = "change in " + ("true-class probability" if self._by_probability else name)
         # A function of the user's own may look at the model or at X, so it gets the real ones.
-        self._can_replay = type(self._scorer).__module__.startswith("sklearn.metrics")
+        self._can_replay = isinstance(self._scorer, type(get_scorer("r2")))
 
         self._forest = self._compile(fitted, n_repeats) if is_forest(self._model) else None
         if self._forest is None:

@@ -130,6 +130,9 @@ def _match_columns(model: Any, data: Dataset, frame: pd.DataFrame | None) -> tup
             f"{name} was fitted on {count} columns, but X has {data.n_features}. {advice}"
         )
     owners, names = np.arange(data.n_features), getattr(model, "feature_names_in_", None)
+    # A checked data set may have come from a DataFrame. An array's columns are x0, x1, ...
+    if frame is None and names is not None and data.names[0] != "x0":
+        frame = data.to_frame()
     if frame is None:
         if data.levels:
             return owners, data.to_frame().to_numpy()

@@ -46,7 +46,8 @@ class ShuffledTable:
         if sparse.issparse(table):
             rows = np.tile(table.row, (len(masks), 1))
             copies, cells = np.nonzero(is_on[:, table.col])
-            rows[copies, cells] = orders[order_of[table.col[cells]], table.row[cells]]
+            destinations = np.argsort(orders, axis=1)
+            rows[copies, cells] = destinations[order_of[table.col[cells]], table.row[cells]]
             rows += n_rows * np.arange(len(masks), dtype=rows.dtype)[:, None]
             places = rows.ravel(), np.tile(table.col, len(masks))
             shape = n_rows * len(masks), table.shape[1]
