@@ -8,6 +8,7 @@ from common import load, make_parser, seconds, show_target
 from fast_select import ReliefF
 
 from featsift import CFS, Consistency, Notice, scores
+from featsift.runtime.threads import n_threads
 
 
 def main() -> None:
@@ -28,7 +29,8 @@ def main() -> None:
         limit = 1 if name in scores.__all__ else 10
         show_target(name, f"{taken:.3f} s", f"under {limit} s", taken < limit)
 
-    peer = ReliefF(n_neighbors=10, backend="cpu", n_jobs=-1)
+    peer = ReliefF(n_neighbors=10, backend="cpu", n_jobs=n_threads())
+    warnings.filterwarnings("ignore", "n_neighbors .* smallest class size")
     peer.fit(X[:, :50], y)
     theirs, ours = seconds(partial(peer.fit, X, y)), seconds(partial(scores.relieff, X, y))
     figure = f"{theirs / ours:.1f}x, {ours:.3f} s against {theirs:.3f} s"

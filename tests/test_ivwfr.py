@@ -147,15 +147,18 @@ def test_regression_on_text_and_gaps():
         selector.predict(frame.iloc[:, ::-1])
 
 
-def test_an_outlier_or_a_sparse_table_changes_nothing(monkeypatch):
+def test_outliers_and_tiny_sparse_values_do_no_harm(monkeypatch):
     X, y = table()
     X[np.abs(X) < 0.5] = 0
     expected = quick().fit(X, y).intervals_
     wild = np.where(np.equal(X, X.max(axis=0)), 1e30, X)
     assert (quick().fit(wild, y).intervals_ == expected).all()
     monkeypatch.setattr(forests, "_MAX_DENSE_CELLS", 0)
-    found = quick().fit(sparse.csr_array(X * 1e-12), y).intervals_
-    assert set(np.argsort(-found[:, 1])[:2]) == {0, 1}
+    X = sparse.csr_array(np.maximum(X, 0) * 1e-12)
+    y = X[:, [0, 1]].sum(axis=1) > 0
+    selector = quick().fit(X, y)
+    assert set(selector.front_.ranking[:2]) == {0, 1}
+    assert (selector.predict(X) == y).all()
 
 
 def test_forests_get_stratified_samples_and_whole_groups(grown):

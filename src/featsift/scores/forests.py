@@ -112,8 +112,9 @@ class TreeTable:
     @classmethod
     def of(cls, data: Dataset, columns: Indices) -> "TreeTable":
         values, owners = fill_and_encode(data, columns)
-        if sparse.issparse(values) and np.prod(values.shape) > _MAX_DENSE_CELLS:
-            values = _scale_sparse(values)
+        if stays_sparse(values):
+            largest = abs(values).max(axis=0).toarray().ravel().astype(np.float64)
+            values = divide_sparse(values, largest / 2**24)
         else:
             values = _ranks(values, data.block_size)
         # Rounding takes the last trace of the target's unit out of ties between splits.
@@ -175,8 +176,14 @@ def _ranks(values: Any, step: int) -> Floats:
     return ranks.T
 
 
-def _scale_sparse(values: Any) -> Any:
-    largest = np.repeat(abs(values).max(axis=0).toarray().ravel(), np.diff(values.indptr))
-    scaled = (values.data / np.where(largest > 0, largest, 1) * 2**24).astype(np.float32)
+def stays_sparse(values: Any) -> bool:
+    """Whether trees should get this table as it is: sparse, complete, and too large to expand."""
+    is_large = sparse.issparse(values) and np.prod(values.shape) > _MAX_DENSE_CELLS
+    return bool(is_large and not np.isnan(values.data).any())
+
+
+def divide_sparse(values: Any, divisors: Floats) -> Any:
+    """Each column over its divisor, in the types that scikit-learn's trees need."""
+    scaled = values.data / np.repeat(np.where(divisors > 0, divisors, 1), np.diff(values.indptr))
     places = values.indices.astype(np.int32), values.indptr.astype(np.int32)
-    return sparse.csc_array((scaled, *places), shape=values.shape)
+    return sparse.csc_array((scaled.astype(np.float32), *places), shape=values.shape)
