@@ -13,7 +13,7 @@ _KEEP = 0.5
 # A node is split if it has at least this many rows, and this share of them all.
 _MIN_ROWS, _MIN_SHARE = 5, 0.005
 # Makes the table's bounded values positive, which `if_less` needs.
-_LIFT = np.float32(8)
+_LIFT = np.float32(10)
 
 
 def forest_ranking(table: Table, n_last: int, rng: np.random.Generator) -> Indices:

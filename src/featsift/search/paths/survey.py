@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
+from scipy.stats import rankdata
 
 from featsift.data.dataset import Dataset
 from featsift.data.prepare import Standardiser
@@ -20,9 +21,11 @@ from featsift.search.paths.table import (
 
 # Past either limit, each set of training rows first keeps the columns that do best on their own.
 MAX_FEATURES = 20_000
-MAX_CELLS = 30_000_000
+MAX_CELLS = 10_000_000
 # Standardised values are bent to stay within this bound, so that outliers cannot carry a column.
-_BOUND = 2.5
+_CLASS_BOUND, _REGRESSION_BOUND = 2.5, 4.0
+# For classes, values are first moved this far towards their ranks, which evens out skew.
+_RANK_SHARE = 0.3
 _N_PROBES = 4
 _COPY_TOLERANCE = 1e-4
 _LEADING_SHARE = 0.15
@@ -81,8 +84,17 @@ def _probes(n_rows: int) -> Floats:
     return np.random.default_rng(0).standard_normal((n_rows, _N_PROBES)) / np.sqrt(n_rows)
 
 
-def _bound(values: Floats) -> Floats:
-    return np.tanh(values.astype(np.float32, copy=False) / _BOUND) * _BOUND
+def _bound(values: Floats, data: Dataset) -> Floats:
+    bound = _CLASS_BOUND if data.is_classification else _REGRESSION_BOUND
+    return np.tanh(values.astype(np.float32, copy=False) / bound) * bound
+
+
+def _towards_ranks(values: Floats) -> Floats:
+    """A blend of each row and its ranks, with the row's own spread."""
+    values = np.ascontiguousarray(values, dtype=np.float32)
+    ranks = rankdata(values, axis=1).astype(np.float32)
+    blend = (1 - _RANK_SHARE) * unit_spread(values) + _RANK_SHARE * unit_spread(ranks)
+    return unit_spread(blend) * values.std(axis=1, keepdims=True)
 
 
 def _parts(data: Dataset, columns: Indices) -> list[Indices]:
@@ -117,7 +129,7 @@ def _survey(
         figures = [np.abs(values @ probes), explained[:, None]]
         if trainings:
             # The squares reveal columns whose spread, rather than mean, follows the target.
-            bounded = _bound(values)
+            bounded = _bound(values, data)
             figures.append(association(bounded) + association(np.square(bounded)) / 2)
         return np.add.reduceat(np.hstack(figures), np.cumsum(widths) - widths)
 
@@ -141,7 +153,7 @@ def _bounded_values(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
         values, widths = _standardised(data, part)
         # A column and its negative become the same.
         values *= np.where(values @ probe < 0, -1, 1)[:, None]
-        return _bound(values), widths
+        return _bound(_towards_ranks(values) if data.is_classification else values, data), widths
 
     values, widths = zip(*thread_map(prepare, _parts(data, columns)), strict=True)
     return np.concatenate(values), np.cumsum(np.concatenate([[0], *widths]))
