@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from featsift.errors import notify
 from featsift.runtime.arrays import Indices
 from featsift.search.front import Front
 from featsift.search.job import Job
@@ -30,6 +31,13 @@ class AutoSelector(Selector):
     def _search(self, job: Job) -> Front:
         choice = choose(job)
         self.route_, self._size = choice.route, choice.size
+        found, wanted = len(choice.panels[-1]), len(job.kept) + job.max_size
+        # A size beyond the table gives every feature, whatever the front holds.
+        if found < wanted and 0 < (self.n_features_to_select or 0) <= job.data.usable.size:
+            notify(
+                f"The panel has {found} feature{'s' * (found > 1)} rather than {wanted}, since "
+                "more did not help to predict."
+            )
         return path_front(job, choice.panels)
 
     def _choose(self) -> Indices:

@@ -1,0 +1,128 @@
+"""AutoSelector on problems whose answer is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from featsift import AutoSelector, Notice, watch
+from featsift.search.paths import choice, survey, table
+
+
+def fit(X, y, groups=None, **options):
+    return AutoSelector(random_state=0, **options).fit(X, y, groups)
+
+
+def chosen(selector):
+    return selector.get_support(indices=True).tolist()
+
+
+def subsets(selector, renumber=None):
+    found = [selector.get_support(indices=True), *selector.front_.subsets]
+    return [sorted(one if renumber is None else renumber[one]) for one in found]
+
+
+@pytest.fixture(scope="module")
+def markers():
+    """Four classes, each marked weakly by ten of 400 columns."""
+    y = np.arange(100) % 4
+    X = np.random.default_rng(0).normal(size=(100, 400))
+    X[:, :40] += 1.3 * (np.arange(40) % 4 == y[:, None])
+    return X, y, fit(X, y)
+
+
+@pytest.fixture(scope="module")
+def xor():
+    """Columns 0 and 1 decide. Column 2 copies column 0, and column 3 is a noisy column 1."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, size=(160, 150))
+    X[:, 2], X[:, 3] = 7 - 3 * X[:, 0], X[:, 1] + 0.5 * X[:, 3]
+    return X, X[:, 0] * X[:, 1] > 0
+
+
+def test_spread_out_signal_takes_the_kernel_route(markers):
+    selector = markers[2]
+    assert selector.route_ == "kernel elimination"
+    assert 15 <= len(chosen(selector)) <= 50
+    assert np.mean(selector.front_.subset(20) < 40) >= 0.9
+    assert set(selector.front_.subset(6) % 4) == {0, 1, 2, 3}
+
+
+def test_front_serves_other_sizes_without_refitting(markers):
+    X, y, selector = markers
+    assert chosen(selector.with_size(10)) == chosen(fit(X, y, n_features_to_select=10))
+    between = set(chosen(selector.with_size(17)))
+    assert len(between) == 17
+    assert set(selector.front_.subset(15)) < between
+    assert len(chosen(fit(X, y, n_features_to_select=17))) == 17
+
+
+def test_pure_interaction_takes_the_neighbour_route_and_no_filler(xor):
+    with pytest.warns(Notice, match="2 features rather than 10"):
+        selector = fit(*xor, n_features_to_select=10)
+    assert (selector.route_, chosen(selector)) == ("neighbour search", [0, 1])
+
+
+def test_free_size_finds_the_terms_of_a_curved_regression():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, size=(200, 60))
+    y = np.sin(3 * X[:, 4]) + 2 * X[:, 9] ** 2 + X[:, 30] + 0.1 * rng.normal(size=200)
+    assert chosen(fit(X, y)) == [4, 9, 30]
+
+
+def test_order_sign_origin_and_threads_change_nothing(markers, xor):
+    rng = np.random.default_rng(0)
+    for X, y in (markers[:2], (np.delete(xor[0], 2, axis=1), xor[1])):
+        order = rng.permutation(X.shape[1])
+        moved = X[:, order] * rng.normal(size=len(order)) + rng.normal(size=len(order))
+        assert subsets(fit(moved, y, n_jobs=2), order) == subsets(fit(X, y, n_jobs=1))
+
+
+def test_kept_feature_is_complemented_not_repeated():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 40))
+    y = 3 * X[:, 0] + X[:, 1]
+    X[:, 2] = X[:, 0] + 0.1 * X[:, 2]
+    assert chosen(fit(X, y, keep=[2], n_features_to_select=2)) == [1, 2]
+
+
+def test_text_column_interacts_as_a_whole():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 20))).add_prefix("x")
+    X["site"], X["batch"] = rng.choice(list("abcd"), 200), rng.choice(list("uvwxyz"), 200)
+    y = X.site.isin(["a", "c"]) ^ (X.x5 > 0)
+    X.loc[::15, ["x5", "site"]] = None
+    assert fit(X, y).get_feature_names_out().tolist() == ["x5", "site"]
+
+
+def test_groups_stop_a_subject_from_vouching_for_itself():
+    """Columns 1 to 29 only identify the subject, which predicts its other rows perfectly."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(40), 4)
+    X, y = rng.normal(size=(40, 30))[groups], groups % 2
+    X[:, 0] = 3 * y + rng.normal(size=160)
+    assert len(chosen(fit(X, y, groups))) <= 3 < len(chosen(fit(X, y)))
+    assert 0 in chosen(fit(X, y, groups))
+
+
+def test_marker_of_a_rare_class_that_separates_is_in_every_panel(markers):
+    X = markers[0].copy()
+    X[:, 77] = y = np.arange(100) < 4
+    assert all(77 in subset for subset in subsets(fit(X, y)))
+
+
+def test_large_table_is_sampled_batched_and_screened(monkeypatch):
+    monkeypatch.setattr(choice, "MAX_ROWS", 300)
+    monkeypatch.setattr(table, "BATCH_ROWS", 100)
+    monkeypatch.setattr(survey, "MAX_FEATURES", 20)
+    X = np.random.default_rng(0).normal(size=(500, 300))
+    with pytest.warns(Notice, match="300 of the 500 rows"):
+        selector = fit(X, X[:, 10] + X[:, 200] ** 2 > 0.7, max_features=8)
+    assert chosen(selector) == [10, 200]
+
+
+def test_no_time_still_gives_a_panel(markers):
+    X, y, _ = markers
+    with watch(progress=False, time_limit=1e-9):
+        hurried = fit(X, y)
+    assert hurried.partial_
+    assert chosen(hurried) == chosen(markers[2].with_size(10))
