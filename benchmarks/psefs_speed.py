@@ -96,9 +96,10 @@ def time_importance(arguments):
     X, _, y, _ = split(*load(arguments.data, "colon_alon"), 0.8, 0)
     forest = RandomForestClassifier(random_state=0).fit(X, y)
     start = time.perf_counter()
-    inspection.permutation_importance(forest, X, y, n_repeats=1, n_jobs=-1, random_state=0)
+    # Its n_jobs sends the forest to a worker for each column, which is slower than one process.
+    inspection.permutation_importance(forest, X, y, n_repeats=1, random_state=0)
     theirs = 5 * (time.perf_counter() - start)
-    print(f"scikit-learn's importance on all cores: {theirs:.1f} s, scaled from 1 repeat to 5")
+    print(f"scikit-learn's importance: {theirs:.1f} s, scaled from 1 repeat to 5")
     for name, work in {
         "Importance, same forest": lambda: permutation_importance(forest, X, y, scoring="accuracy"),
         "Importance, with training": lambda: PermutationImportance().fit(X, y),
