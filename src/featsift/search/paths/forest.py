@@ -39,10 +39,12 @@ def importances(table: Table, outputs: Indices, rng: np.random.Generator) -> Flo
     def grove(rng: np.random.Generator) -> Floats:
         # A node tries runs of adjacent outputs at once, so each grove shuffles them anew.
         ring = np.resize(rng.permutation(len(outputs)), len(outputs) + LANES - 1)
-        by_row = np.add(table.values[outputs[ring]].T, _LIFT, order="C")
+        by_row = np.empty((n_rows, len(ring)), dtype=np.float32)
+        for rows in table.batches:
+            np.add(table.values[outputs[ring], rows].T, _LIFT, out=by_row[rows])
         gains, state = np.zeros(len(ring)), rng.integers(1, 2**63, dtype=np.uint64)
         _grow(by_row, slots, amounts, table.weights, n_runs, min_rows, state, gains)
-        return np.bincount(ring, gains)
+        return np.bincount(ring, gains).astype(np.float64, copy=False)
 
     return np.sum(thread_map(grove, rng.spawn(_N_GROVES)), axis=0)
 
