@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn import metrics
-from sklearn.feature_selection import RFE, SelectKBest, VarianceThreshold
+from sklearn.feature_selection import RFE, RFECV, SelectKBest, VarianceThreshold
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -76,7 +76,7 @@ def test_signal_is_reported_with_baselines_and_stand_ins(result):
     assert result.curve["size"].tolist() == [1, 2]
     assert result.curve["error"][0] == pytest.approx(errors["kept features alone"], abs=0.03)
     first = result.features.iloc[0]
-    assert (first["feature"], first["direction"]) == ("g1", "lower in well")
+    assert (first["feature"], first["direction"]) == ("g1", "higher in ill")
     assert [name for name, _ in first["stand_ins"]] == ["twin"]
     assert "kept features" in repr(result)
 
@@ -109,7 +109,7 @@ class Spy(SelectKBest):
     seen: ClassVar = []
 
     def fit(self, X, y, groups=None):
-        self.seen.append((X, groups))
+        self.seen.append((np.asarray(X), groups))
         return super().fit(X, y)
 
 
@@ -135,6 +135,19 @@ def test_takes_any_selector(selector, cohort):
     X, y = cohort
     found = evaluate(selector, X.drop(columns="twin"), y, n_repeats=1, **QUICK)
     assert found.features["feature"].tolist() == ["g1", "g2"]
+
+
+def test_names_and_groups_reach_the_steps_of_a_pipeline(cohort):
+    X, y = cohort
+    X = pd.concat([pd.DataFrame({"site": ["a", "b", "c", "a"] * 20, "same": 1}), X], axis=1)
+    steps = (
+        anova(3, keep=["g7"]),
+        RFECV(RidgeClassifier(), cv=GroupKFold(2), min_features_to_select=3),
+    )
+    pipeline = make_pipeline(*steps).set_output(transform="pandas")
+    found = evaluate(pipeline, X, y, groups=np.arange(80) // 2, n_repeats=1, **QUICK)
+    assert "g7" in X.columns[found.chosen]
+    assert found.selector.get_feature_names_out().tolist() == X.columns[found.chosen].tolist()
 
 
 def test_regression_and_the_choice_of_a_kernel_model():

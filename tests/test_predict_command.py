@@ -103,3 +103,51 @@ def test_raw_against_logged_stops_either_way_round(run, new, make_cohort):
     assert "another scale" in run("predict o logged.csv", status=1)
     raw(make_cohort(30, 2).query("status == 'well'")).to_csv("controls.csv", index=False)
     assert "On the 15 with a known outcome" in run("predict o controls.csv")
+
+
+def test_standardised_cohort_stops_and_a_shifted_batch_does_not(run, new):
+    genes = new.filter(regex=r"g\d")
+    new.assign(**(genes - genes.mean()) / genes.std()).to_csv("z.csv", index=False)
+    assert "another scale" in run("predict o z.csv", status=1)
+    new.assign(**genes + 1).to_csv("batch.csv", index=False)
+    run("predict o batch.csv")
+
+
+def test_replicates_do_not_narrow_the_interval_and_blank_samples_get_no_class(run, make_cohort):
+    make_cohort().to_csv("old.csv", index=False)
+    run(f"{SELECT} --target status --size 1 --group patient --positive WELL")
+    new = make_cohort(12, 3)
+    new.to_csv("once.csv", index=False)
+    blank = new[:1].assign(**dict.fromkeys(new.filter(regex=r"g\d"), np.nan))
+    pd.concat([*[new] * 8, blank]).to_csv("often.csv", index=False)
+    once, often = (run(f"predict o {name}.csv --overwrite") for name in ("once", "often"))
+    assert "positive class: well" in once
+    assert once[once.index("balanced accuracy") :][:50] in often
+    assert pd.read_csv("o/predictions.csv")["prediction"].isna().tolist() == [False] * 96 + [True]
+
+
+def test_counts_are_scaled_exactly_as_in_training(run, make_cohort):
+    table = make_cohort(n_features=20)
+    genes = (2 ** table.filter(regex=r"g\d")).mul(1 + np.arange(60) % 5, axis=0).round()
+    table = table.assign(**genes, total=genes.sum(axis=1), age=40 + np.arange(60) % 17)
+    table.to_csv("old.csv", index=False)
+    select = f"{SELECT} --target status --model linear --log-cpm --drop total --keep age"
+    assert "--covariate" in run(select, status=1)
+    run(f"{select} --covariate age")
+    panel = pd.read_csv("o/panel.csv")
+    assert panel["age"].tolist() == table["age"].tolist()
+    assert panel["g1"].tolist() == pytest.approx(list(np.log2(1 + 1e6 * table.g1 / table.total)))
+    run("predict o old.csv --out raw.csv")
+    run("predict o o/panel.csv --as-is --out ready.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("raw.csv"), pd.read_csv("ready.csv"))
+    assert "lacks genes" in run("predict o o/panel.csv", status=1)
+    table.assign(**np.log2(genes + 1.5)).to_csv("logged.csv", index=False)
+    assert "look logged" in run("predict o logged.csv", status=1)
+
+
+def test_panel_of_text_features_alone(run):
+    genotypes = np.random.default_rng(0).choice(["AA", "AG", "GG"], size=(40, 4))
+    table = pd.DataFrame(genotypes).add_prefix("snp").assign(y=genotypes[:, 1] == "AG")
+    table.to_csv("old.csv", index=False)
+    run("select old.csv --target y --method anova --model linear --out o")
+    assert "Accuracy 1.00" in run("predict o old.csv")

@@ -166,5 +166,14 @@ def test_command_options_are_the_readers_keywords():
     defaults = command.make_context("read", []).params
     keywords = inspect.signature(read_table).parameters
     assert defaults == {name: keywords[name].default for name in defaults}
-    own = {"path", "target", "group", "keep", "drop", "target_optional", "expected_features"}
+    own = {
+        "path",
+        "target",
+        "group",
+        "keep",
+        "drop",
+        "target_optional",
+        "expected_features",
+        "expected_shares",
+    }
     assert set(keywords) - set(defaults) == own

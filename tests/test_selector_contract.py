@@ -115,6 +115,12 @@ def test_frame_with_text_gaps_ids_and_groups(selector):
         selector.transform(frame.iloc[:, ::-1])
 
 
+def test_numbered_columns_are_never_taken_by_position(selector):
+    X, y = table()
+    with pytest.raises(InputError, match="same order"):
+        selector.fit(pd.DataFrame(X), y).transform(pd.DataFrame(X).iloc[:, ::-1])
+
+
 def test_regression_finds_the_signal_or_is_refused(selector):
     X, _ = table()
     try:

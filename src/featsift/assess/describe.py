@@ -13,7 +13,7 @@ _MOST_STAND_INS = 5
 _MOST_FEATURES_WITH_STAND_INS = 500
 
 
-def describe_panel(data: Dataset, panel: Indices) -> pd.DataFrame:
+def describe_panel(data: Dataset, panel: Indices, positive: int | None) -> pd.DataFrame:
     """One row per feature: `feature`, `direction`, `effect`, `stand_ins` and `may_leak`.
 
     The effect is the feature's correlation with the outcome, or with the class that it marks
@@ -23,8 +23,8 @@ def describe_panel(data: Dataset, panel: Indices) -> pd.DataFrame:
     if data.classes is None:
         outcomes = data.target[:, None]
     else:
-        outcomes = (data.target[:, None] == np.arange(data.n_classes)).astype(np.float64)
-        outcomes = outcomes[:, 1:] if data.n_classes == 2 else outcomes
+        marked = np.array([positive]) if data.n_classes == 2 else np.arange(data.n_classes)
+        outcomes = (data.target[:, None] == marked).astype(np.float64)
     correlations = values.T @ _unit(outcomes - outcomes.mean(axis=0))
     stand_ins = _find_stand_ins(data, panel[:_MOST_FEATURES_WITH_STAND_INS])
     starts = np.searchsorted(owners, np.arange(len(panel) + 1))
@@ -38,7 +38,7 @@ def describe_panel(data: Dataset, panel: Indices) -> pd.DataFrame:
         elif data.classes is None:
             direction = f"{'rises' if effect > 0 else 'falls'} with the outcome"
         else:
-            label = data.classes[outcome + (data.n_classes == 2)]
+            label = data.classes[marked[outcome]]
             direction = f"{'higher' if effect > 0 else 'lower'} in {label}"
         similar = stand_ins[place] if place < len(stand_ins) else []
         rows.append(

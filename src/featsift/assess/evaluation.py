@@ -44,8 +44,11 @@ class Evaluation:
     stability_interval : (float, float)
     features : DataFrame
         The final panel: each feature's frequency, direction of effect and stand-ins.
+    chosen : ndarray
+        The final panel's column indices.
     selector : estimator
-        A copy of the selector, fitted on all rows.
+        A copy of the selector, fitted on all rows. Another library's was fitted on the prepared
+        columns, so its own indices may differ from `chosen`.
     model : PanelModel or None
         The final model, which `predict` uses. None if nothing was selected.
     subsets : list of ndarray
@@ -67,6 +70,7 @@ class Evaluation:
     stability: float
     stability_interval: tuple[float, float]
     features: pd.DataFrame
+    chosen: Indices
     selector: Any
     model: PanelModel | None
     subsets: list[Indices]

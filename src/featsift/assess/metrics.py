@@ -11,18 +11,25 @@ from featsift.data.dataset import Dataset
 from featsift.data.features import listed
 from featsift.errors import InputError
 
+# These often sort last, but nobody means them by "positive".
+_BASELINE_NAMES = {"benign", "control", "ctrl", "healthy", "negative", "no", "normal", "well", "wt"}
+
 
 def positive_class(positive: Any, data: Dataset) -> int | None:
-    """The number of the named class. With two classes the default is the last in sorted order."""
+    """The number of the named class. Of two, by default the last, unless it is the baseline."""
     if data.classes is None:
         if positive is not None:
             raise InputError(f"A regression has no positive class, but {positive!r} was named.")
         return None
     if positive is None:
-        return 1 if data.n_classes == 2 else None
-    for code, label in enumerate(data.classes.tolist()):
-        if positive == label or str(positive) == str(label):
-            return code
+        if data.n_classes != 2:
+            return None
+        first, last = (str(label).casefold() in _BASELINE_NAMES for label in data.classes)
+        return 0 if last and not first else 1
+    for spell in (str, lambda label: str(label).casefold()):
+        for code, label in enumerate(data.classes.tolist()):
+            if positive == label or spell(positive) == spell(label):
+                return code
     raise InputError(f"There is no class {positive!r}. The classes are {listed(data.classes, 20)}.")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -53,8 +54,15 @@ def select(selector: Any, data: Dataset, seed: int) -> Selection:
         return Selection(selector, chosen, data.find(selector.keep), selector.front_, NO_INDICES)
     values, owners = fill_and_encode(data, data.usable)
     columns = data.usable[owners]
+    if not sparse.issparse(values):
+        # With names, the fitted selector says what it chose in the user's own terms.
+        names = data.names[columns]
+        places = pd.Series(owners).groupby(owners).cumcount()
+        values = pd.DataFrame(
+            values, columns=np.where(places, names + "#" + places.astype(str), names), copy=False
+        )
     selector.fit(values, data.labels, **_group_arguments(selector, data))
-    support = _support(selector, len(columns))
+    support = _support(selector, getattr(values, "columns", None), len(columns))
     ranking = NO_INDICES
     if (scores := np.asarray(getattr(selector, "scores_", ()))).shape == columns.shape:
         ranking = pd.unique(columns[best_first(scores)])
@@ -65,18 +73,21 @@ def _group_arguments(selector: Any, data: Dataset) -> dict[str, Any]:
     if data.groups is None:
         return {}
     if isinstance(selector, Pipeline):
-        steps = [name for name, step in selector.steps if has_fit_parameter(step, "groups")]
-        return {f"{name}__groups": data.groups for name in steps}
+        return {f"{name}__groups": data.groups for name, s in selector.steps if _wants_groups(s)}
+    return {"groups": data.groups} if _wants_groups(selector) else {}
+
+
+def _wants_groups(step: Any) -> bool:
     # RFECV takes them through **params, and needs them when its splitter does.
-    splitter = type(getattr(selector, "cv", None)).__name__
-    is_wanted = has_fit_parameter(selector, "groups") or "Group" in splitter
-    return {"groups": data.groups} if is_wanted else {}
+    splitter = type(getattr(step, "cv", None)).__name__
+    return has_fit_parameter(step, "groups") or "Group" in splitter
 
 
-def _support(selector: Any, n_features: int) -> Indices:
+def _support(selector: Any, labels: pd.Index | None, n_features: int) -> Indices:
     if hasattr(selector, "get_support"):
         return selector.get_support(indices=True)
-    names = {f"x{column}": column for column in range(n_features)}
+    given = [f"x{column}" for column in range(n_features)] if labels is None else labels
+    names = {name: column for column, name in enumerate(given)}
     try:
         return np.array([names[name] for name in selector.get_feature_names_out()], dtype=np.intp)
     except (KeyError, AttributeError) as error:

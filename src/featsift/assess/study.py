@@ -73,7 +73,7 @@ class Study:
 
     @cached_property
     def features(self) -> pd.DataFrame:
-        return describe_panel(self.data, self.selection.chosen)
+        return describe_panel(self.data, self.selection.chosen, self.positive_code)
 
     def evaluate(
         self,
@@ -150,6 +150,7 @@ class Study:
             stability=stability.value,
             stability_interval=stability.interval,
             features=features,
+            chosen=self.selection.chosen,
             selector=self.selection.selector,
             model=self.final_model,
             subsets=subsets,
@@ -203,7 +204,8 @@ def evaluate(
         What predicts from the standardised panel. "auto" is logistic or ridge regression, unless
         inner cross-validation clearly prefers a support vector machine.
     positive : label, optional
-        The class for sensitivity and specificity; by default the last of two, in sorted order.
+        The class for sensitivity and specificity; by default the last of two in sorted order,
+        unless that is called control, normal, healthy or the like.
     task : {"auto", "classification", "regression"}, default="auto"
         By default the selector's own `task`, if it has one.
     n_folds : int, default=5

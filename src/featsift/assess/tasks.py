@@ -1,6 +1,7 @@
 """Runs independent tasks on threads, processes or a Dask cluster, and keeps the finished ones."""
 
 import json
+import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
@@ -78,7 +79,9 @@ def run_tasks(
     report(stage, len(done), len(tasks))
     waiting = [task for task in tasks if task.key not in done]
     results = _on_cluster(waiting, scheduler) if scheduler else _here(waiting, seconds_each)
-    with closing(results):
+    with warnings.catch_warnings(), closing(results):
+        # joblib warns of the tasks that are dropped when we stop on purpose.
+        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
         for key, text in results:
             if text is not None:
                 done[key] = json.loads(text)

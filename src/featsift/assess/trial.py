@@ -16,6 +16,7 @@ from featsift.assess.tasks import Record
 from featsift.data.dataset import Dataset
 from featsift.data.folds import Fold, sample_rows
 from featsift.data.prepare import Standardiser
+from featsift.errors import InputError
 from featsift.objectives.measures import MEASURES, check_scoring
 from featsift.objectives.neighbours import NeighbourError
 from featsift.runtime.arrays import NO_INDICES, Indices
@@ -39,7 +40,8 @@ def run_trial(data: Dataset, fold: Fold, selector: Any, protocol: Protocol, seed
     try:
         return _measure(data, fold, selector, protocol, seed)
     except Exception as error:  # Whatever one method does wrong, the others go on.
-        return {"failure": f"{type(error).__name__}: {error}"}
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        return {"failure": f"{kind}{error}"}
 
 
 def _measure(data: Dataset, fold: Fold, selector: Any, protocol: Protocol, seed: int) -> Record:

@@ -1,6 +1,8 @@
 """The `featsift` command. Heavy modules are imported inside each command, to keep `--help` fast."""
 
 import shlex
+import sys
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -43,3 +45,6 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="featsift")
 def main() -> None:
     """Find the few features that predict an outcome, and how well they do on new samples."""
+    # A name that the terminal cannot show is no reason to stop.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -7,6 +7,7 @@ import click
 
 from featsift.cli.options import (
     FILE,
+    INTERRUPTED,
     METHODS_HELP,
     column_options,
     panel_options,
@@ -69,7 +70,7 @@ def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: An
         run.out, Path("featsift-comparison"), identity, FILES, run.overwrite
     )
     try:
-        with watch(time_limit=run.time_limit):
+        with watch(time_limit=run.time_limit) as state:
             found = tournament.compare(
                 selectors,
                 datasets,
@@ -83,7 +84,8 @@ def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: An
                 scheduler=run.scheduler,
             )
     except Stopped as stop:
-        raise click.ClickException(f"{stop} Run the same command to go on from there.") from stop
+        click.echo(f"{stop} Run the same command to go on from there.", err=True)
+        raise click.exceptions.Exit(INTERRUPTED if state.interrupted.is_set() else 1) from stop
     command = click.get_current_context().meta["command"]
     folder.save(comparison_files(found, command, options["seed"]), is_partial=False)
     show.comparison(found, folder.path)

@@ -57,7 +57,7 @@ def select(data: Path, **options: Any) -> None:
     reading = take_reading(options)
     make_selector(options["method"], **options["settings"])  # Fail before a long read.
     table = read_table(data, **reading)
-    select_from(table, data.name, log_cpm=reading["log_cpm"], **options)
+    select_from(table, data.name, **options)
 
 
 def take_reading(options: dict[str, Any]) -> dict[str, Any]:
@@ -67,9 +67,7 @@ def take_reading(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in signature(read_table).parameters if name in options}
 
 
-def select_from(
-    table: "Table", source: str, *, task: Any = "auto", log_cpm: bool = False, **options: Any
-) -> "Record":
+def select_from(table: "Table", source: str, *, task: Any = "auto", **options: Any) -> "Record":
     """Run a selection with the values of `selection_options`, and show and save it."""
     from featsift.assess.study import Study
     from featsift.cli import show
@@ -91,7 +89,7 @@ def select_from(
     outcome = run_selection(
         table,
         Study(data, selector, options["model"], options["positive"], seed),
-        Provenance(context.meta["command"], source, method, seed, log_cpm),
+        Provenance(context.meta["command"], source, method, seed),
         take(options, RunOptions),
         context.meta["notices"],
         evaluate=not options["no_evaluate"],

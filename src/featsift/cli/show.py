@@ -15,7 +15,7 @@ from featsift.data.dataset import Dataset
 from featsift.data.features import listed
 from featsift.data.readers import Table
 from featsift.report import wording
-from featsift.report.html import figure
+from featsift.report.html import figure, significant
 from featsift.report.predict import CohortScore
 from featsift.report.record import Record, label
 
@@ -75,14 +75,17 @@ def understanding(table: Table, data: Dataset, source: str) -> None:
 def _measures(measures: dict[str, float], positive: Any) -> None:
     main = [key for key in measures if key not in {"precision", "recall", "f1"}]
     suffix = f" (positive class: {positive})" if "sensitivity" in measures else ""
-    say(", ".join(f"{wording.MEASURE_NAMES[key]} {measures[key]:#.3g}" for key in main) + suffix)
+    say(
+        ", ".join(f"{wording.MEASURE_NAMES[key]} {significant(measures[key])}" for key in main)
+        + suffix
+    )
 
 
 def result(record: Record, folder: Path) -> None:
     evaluation = record["evaluation"]
     say(f"\n{wording.headline(record)}", "bold")
     if evaluation:
-        _measures(evaluation["measures"], evaluation["positive"])
+        _measures(evaluation["measures"], record["data"]["positive"])
         others = (f"{name} {row['error']:.3f}" for name, row in evaluation["baselines"].items())
         error = wording.error_name(record["data"]["task"])
         say(f"Held-out {error}: this selection {evaluation['error']:.3f}, {', '.join(others)}")
@@ -93,7 +96,7 @@ def result(record: Record, folder: Path) -> None:
         ["Feature", "Direction", *(["Chosen in folds"] if evaluation else [])],
         (
             [label(record, row["feature"]), row["direction"]]
-            + ([f"{row['frequency']:.0%}"] if evaluation else [])
+            + (["always kept" if row["kept"] else f"{row['frequency']:.0%}"] if evaluation else [])
             for row in sorted(record["panel"], key=lambda row: -row.get("frequency", 0))
         ),
     )

@@ -30,7 +30,8 @@ def match_cohort(
     if len(missing := panel[~pd.Index(panel).isin(index)]):
         raise InputError(
             f"The new data lacks {len(missing)} of the panel's {len(panel)} features: "
-            f"{listed(missing, 30)}. Check that it uses the same names."
+            f"{listed(missing, 30)}. Check that it uses the same names, and pass any sample "
+            "sheet that holds some of them."
         )
     places = np.flatnonzero(index.isin(panel))
     if sparse.issparse(X):

@@ -69,9 +69,12 @@ def folds_for_every_class(data: Dataset, n_folds: int) -> int:
     smallest, label = int(counts.min()), data.classes[present[counts.argmin()]]
     unit = "sample" if data.groups is None else "group"
     if smallest < 2:
+        is_numbered = data.classes.dtype.kind in "iuf"
         raise InputError(
             f"Class {str(label)!r} has only 1 {unit}, so it cannot be both learnt and tested. "
             "Leave it out, or merge it with another class."
+            + " If the target is a measurement, set the task to regression."
+            * is_numbered
         )
     if smallest < n_folds:
         notify(

@@ -58,7 +58,9 @@ def comparison_files(found: Comparison, command: str, seed: int) -> dict[str, st
 def _style(place: int, method: str) -> dict[str, Any]:
     marker = "os^Dv"[(place + place // len(COLOURS)) % 5]
     # A leading space keeps a name that starts with an underscore in the legend.
-    return {"color": COLOURS[place % len(COLOURS)], "marker": marker, "label": f" {short(method)}"}
+    label = f" {short(method)}"
+    # Hollow markers keep methods that tie in sight.
+    return {"color": COLOURS[place % len(COLOURS)], "marker": marker, "mfc": "none", "label": label}
 
 
 def _legend(ax: Axes) -> None:

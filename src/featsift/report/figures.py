@@ -101,6 +101,7 @@ def predicted_against_observed(ax: Axes, held_out: Predictions, truth: Dataset) 
     rows = _evenly(truth.n_rows, _MOST_POINTS)
     ax.plot(truth.target[rows], held_out.values[0, rows], "o", markersize=4, alpha=0.6)
     ax.axline((truth.target.mean(),) * 2, slope=1, color=GREY, linestyle=":")
+    ax.xaxis.set_major_locator(MaxNLocator(5))
     ax.set(xlabel="Observed", ylabel="Predicted while held out")
 
 

@@ -11,6 +11,11 @@ def figure(value: float | None, form: str = ".3f") -> str:
     return "\N{EN DASH}" if value is None or value != value else format(value, form)
 
 
+def significant(value: float | None) -> str:
+    """Three significant digits, or for a large number all its whole ones."""
+    return figure(value, ",.0f" if value and abs(value) >= 100 else "#.3g")
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -20,7 +25,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["figure"] = figure
+    environment.filters |= {"figure": figure, "significant": significant}
     return environment
 
 

@@ -36,7 +36,7 @@ def render_report(record: Record, study: Study, evaluation: Evaluation | None) -
             figures.error_by_size,
             front,
             chance,
-            error_name.capitalize(),
+            error_name[0].upper() + error_name[1:],
         ),
         "heat": draw(
             "The panel's values", figures.heat_map, study.panel, effects, labels, size=(5.5, height)

@@ -1,5 +1,6 @@
 """Predicting a new cohort from a saved result."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +14,15 @@ from featsift.data.cohort import match_cohort
 from featsift.data.dataset import Dataset
 from featsift.data.features import listed
 from featsift.data.readers import Table
+from featsift.data.readers.names import fold
 from featsift.errors import notify
 from featsift.report.record import Record, library_versions
 from featsift.report.scale import check_scale
 from featsift.report.stored_model import restore_model, stored_levels
+from featsift.runtime.arrays import Array
 from featsift.runtime.threads import use_threads
+
+_ROWS_TO_EXPECT_TWO_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ def predict_cohort(
     cohort = match_cohort(table.X, table.feature_names, panel, stored_levels(stored))
     if not ignore_scale:
         check_scale(cohort, record["scales"])
+    _mention_repeated_names(panel, table.feature_names)
     if record["partial"]:
         notify("This result is partial: its run was stopped early, and it was never evaluated.")
     then, now = record["versions"]["scikit-learn"], library_versions()["scikit-learn"]
@@ -51,19 +57,52 @@ def predict_cohort(
     word = "score" if stored["kind"] == "kernel" else "probability"
     for name, scores in zip(stored["classes"] or [], found.scores.T, strict=True):
         frame[f"{word} of {name}"] = scores
+    # With nothing to go on, a prediction would only be the training mean.
+    is_blank = np.isnan(cohort.values).all(axis=1)
+    if is_blank.any():
+        frame = frame.astype({"prediction": object})
+        frame.iloc[is_blank, 1:] = None
+        blank = listed(frame["sample"][is_blank])
+        notify(f"These samples have no panel values, and so no prediction: {blank}.")
+    called = frame["prediction"].dropna()
+    if classes is not None and len(called) >= _ROWS_TO_EXPECT_TWO_CLASSES and called.nunique() == 1:
+        notify(
+            f"Every sample is predicted to be {called.iloc[0]}. Unless you expect that, check "
+            "that they were measured and normalised as the training samples were."
+        )
     if table.y is None:
         return frame, None
-    frame["observed"] = table.y.to_numpy()
-    return frame, _score(found, table.y, replace(cohort, classes=classes), record)
+    observed = table.y.reset_index(drop=True)
+    frame["observed"] = observed if classes is None else observed.convert_dtypes()
+    groups = None if table.groups is None else pd.factorize(table.groups, use_na_sentinel=False)[0]
+    cohort = replace(cohort, classes=classes, groups=groups)
+    return frame, _score(found, observed.mask(is_blank), cohort, record["data"]["positive"])
 
 
-def _score(found: Predictions, y: pd.Series, cohort: Dataset, record: Record) -> CohortScore | None:
-    if cohort.classes is not None and cohort.classes.dtype.kind not in "iuf":
-        target = y.astype(str).map({str(name): code for code, name in enumerate(cohort.classes)})
+def _mention_repeated_names(panel: Array, names: list[str]) -> None:
+    known = set(names)
+    stems = {re.sub(r" \(\d+\)$", "", name) for name in panel}
+    if repeated := sorted(stem for stem in stems if f"{stem} (2)" in known):
+        notify(
+            f"Several features are named {listed(repeated)}, and only their order tells them "
+            "apart. The predictions are right only if that order is as in the training file."
+        )
+
+
+def _class_numbers(y: pd.Series, classes: Array) -> pd.Series:
+    if classes.dtype.kind in "iuf":
+        return pd.to_numeric(y, errors="coerce").map({c: code for code, c in enumerate(classes)})
+    exact = {str(name): code for code, name in enumerate(classes)}
+    folded = {fold(name): code for name, code in exact.items()}
+    return y.map(lambda name: exact.get(str(name), folded.get(fold(str(name)))), na_action="ignore")
+
+
+def _score(found: Predictions, y: pd.Series, cohort: Dataset, positive: Any) -> CohortScore | None:
+    y = y.astype(object)
+    if cohort.classes is None:
+        target = pd.to_numeric(y, errors="coerce")
     else:
-        target = pd.to_numeric(y.astype(object), errors="coerce").astype(np.float64)
-        if cohort.classes is not None:
-            target = target.map({float(name): code for code, name in enumerate(cohort.classes)})
+        target = _class_numbers(y, cohort.classes)
     if len(unknown := y[target.isna() & y.notna()]):
         notify(
             f"{len(unknown)} sample(s) are not scored, as the model does not know their outcome: "
@@ -74,13 +113,9 @@ def _score(found: Predictions, y: pd.Series, cohort: Dataset, record: Record) ->
     known = target.iloc[rows].to_numpy(dtype=np.float64 if cohort.classes is None else np.intp)
     truth = replace(cohort.take_rows(rows), target=known)
     found = Predictions(found.values[rows], found.scores[rows])
-    positive = positive_class((record["evaluation"] or {}).get("positive"), truth)
-    return CohortScore(
-        n_samples=len(rows),
-        estimate=estimate_error(found.values, truth, is_fixed_model=True)
-        if np.ptp(known)
-        else None,
-        measures=usual_measures(found, truth, positive),
-        positive=None if positive is None else record["model"]["classes"][positive],
-        confusion=confusion_matrix(found.values, truth) if truth.is_classification else None,
-    )
+    measures = usual_measures(found, truth, positive_class(positive, truth))
+    estimate = estimate_error(found.values, truth, is_fixed_model=True) if np.ptp(known) else None
+    if estimate is None:
+        measures.pop("balanced_accuracy", None)
+    confusion = confusion_matrix(found.values, truth) if truth.is_classification else None
+    return CohortScore(len(rows), estimate, measures, positive, confusion)

@@ -34,7 +34,6 @@ class Provenance:
     source: str
     method: str
     seed: int
-    log_cpm: bool
 
 
 def plain(value: Any) -> Any:
@@ -63,7 +62,7 @@ def make_record(
     notes: list[str],
     is_partial: bool,
 ) -> Record:
-    data, selector = study.data, study.selection.selector
+    data, selector, positive = study.data, study.selection.selector, study.positive_code
     assert study.final_model is not None  # Our selectors never return an empty panel.
     features = (study.features if evaluation is None else evaluation.features).copy()
     features["stand_ins"] = [
@@ -93,7 +92,8 @@ def make_record(
             "class_counts": data.class_counts if data.is_classification else None,
             "group": None if table.groups is None else table.groups.name,
             "n_groups": None if data.groups is None else data.subjects.max() + 1,
-            "log_cpm": provenance.log_cpm,
+            "positive": None if positive is None else np.asarray(data.classes)[positive],
+            "log_cpm": table.read_shares is not None,
         },
         "method": {
             "name": provenance.method,
@@ -107,6 +107,7 @@ def make_record(
         "evaluation": None if evaluation is None else _evaluation(evaluation, study),
         "model": store_model(study.final_model, study.panel),
         "scales": describe_scales(study.panel),
+        "read_shares": table.read_shares,
     }
     return plain(record)
 
@@ -135,7 +136,7 @@ def _annotations(annotations: pd.DataFrame, names: set[str]) -> dict[str, dict[s
 
 
 def _evaluation(evaluation: Evaluation, study: Study) -> Record:
-    simple = "verdict error interval chance has_signal is_stable measures positive stability"
+    simple = "verdict error interval chance has_signal is_stable measures stability"
     return {name: getattr(evaluation, name) for name in simple.split()} | {
         "stability_interval": evaluation.stability_interval,
         "model": study.model,

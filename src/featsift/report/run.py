@@ -8,6 +8,7 @@ from typing import Any
 from featsift.assess.evaluation import Evaluation
 from featsift.assess.study import Study
 from featsift.assess.tasks import Stopped, fingerprint
+from featsift.data.features import listed
 from featsift.data.readers import Table
 from featsift.errors import notify
 from featsift.report.folder import OutputFolder
@@ -85,4 +86,6 @@ def run_selection(
         json.dumps(record, indent=1, ensure_ascii=False, allow_nan=False),
     )
     folder.save(dict(zip(FILES, texts, strict=True)), is_partial=is_partial)
+    if stale := sorted(path.name for path in folder.path.glob("predictions*.csv")):
+        notify(f"{listed(stale)} came from the result that this one replaced.")
     return Outcome(record, folder.path, state.interrupted.is_set())

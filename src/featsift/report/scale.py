@@ -15,6 +15,8 @@ _ROWS_FOR_A_SPREAD = 5
 def describe_scales(panel: Dataset) -> dict[str, dict[str, float]]:
     """What `check_scale` needs to know of each numeric feature."""
     numeric = np.flatnonzero(~panel.is_text)
+    if not len(numeric):
+        return {}
     frame = pd.DataFrame(panel.columns(numeric), columns=panel.names[numeric], dtype=np.float64)
     # A cohort may hold one class alone, and so vary no more than that class does.
     narrowest = frame.groupby(panel.target).std().min() if panel.is_classification else frame.std()
@@ -35,7 +37,8 @@ def check_scale(cohort: Dataset, scales: dict[str, dict[str, float]]) -> None:
     is_low = (median < known["min"] / 4) & (known["min"] > 0) & (known["max"] > 100)
     is_narrow = (spread > 0) & (spread * _FACTOR < known["least_std"])
     is_wide = (spread > known["std"] * _FACTOR) & (known["std"] > 0)
-    is_off = (is_outside & (distance > _FACTOR)) | is_low | is_narrow | is_wide
+    is_apart = spread.notna() & ((new.max() < known["min"]) | (new.min() > known["max"]))
+    is_off = is_apart | (is_outside & (distance > _FACTOR)) | is_low | is_narrow | is_wide
     is_far_off = is_outside & (distance > _FACTOR_FOR_ONE_FEATURE)
     if is_off.mean() >= 0.5 or is_far_off.any():
         name = (is_far_off if is_far_off.any() else is_off).idxmax()
@@ -43,5 +46,5 @@ def check_scale(cohort: Dataset, scales: dict[str, dict[str, float]]) -> None:
             f"The new data is on another scale in {is_off.sum()} of {len(known)} features. "
             f"{name!r} ran from {known.at[name, 'min']:.4g} to {known.at[name, 'max']:.4g} in "
             f"training, and runs from {new[name].min():.4g} to {new[name].max():.4g} here. Is one "
-            "logged and the other raw? Prepare both alike, or pass --ignore-scale."
+            "logged or standardised, and the other not? Prepare both alike, or pass --ignore-scale."
         )

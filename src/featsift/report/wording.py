@@ -38,7 +38,8 @@ def headline(record: Record) -> str:
     if record["partial"]:
         return (
             "Partial result: the run was stopped early. This is the best panel so far, and it has "
-            "not been tested on held-out samples. Run the same command again to finish."
+            "not been tested on held-out samples. Run it again, with a longer time limit or "
+            "none. Finished folds are kept."
         )
     if record["evaluation"] is None:
         return (

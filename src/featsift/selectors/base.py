@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -83,6 +84,7 @@ class Selector(SelectorMixin, BaseEstimator):
         else:
             validate_data(self, X, skip_check_array=True)
             mention_oddities(data)
+        self._labels = X.columns if isinstance(X, pd.DataFrame) else None
         job = self._make_job(data)
         with use_threads(self.n_jobs):
             self.front_ = self._search(job) if job.max_size else prefix_front(job, job.kept[:0])
@@ -90,6 +92,15 @@ class Selector(SelectorMixin, BaseEstimator):
         self._allowed = np.union1d(job.kept, job.candidates)
         self._select(self.n_features_to_select)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Reduce X to the chosen features. A DataFrame's columns must be those of `fit`."""
+        check_is_fitted(self, "support_")
+        # scikit-learn compares only names that are text, and takes gene numbers by position.
+        is_numbered = self._labels is not None and not hasattr(self, "feature_names_in_")
+        if is_numbered and isinstance(X, pd.DataFrame) and not X.columns.equals(self._labels):
+            raise InputError("X must have the columns that fit saw, in the same order.")
+        return super().transform(X)
 
     def with_size(self, size: int) -> Self:
         """A fitted copy that selects `front_.subset(size)`. Nothing is searched again."""

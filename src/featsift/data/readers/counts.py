@@ -1,8 +1,10 @@
 """Raw read counts: recognise them, and scale them by each sample's total."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -12,6 +14,7 @@ from featsift.errors import InputError
 _MIN_GENES = 50
 _MIN_LARGEST_COUNT = 30  # Below it, whole numbers are more likely genotypes or scores.
 _UNEVEN_TOTALS = 1.2
+_MOST_READS_ABSENT = 0.05
 
 
 def note_raw_counts(values: Any) -> list[str]:
@@ -34,17 +37,46 @@ def note_raw_counts(values: Any) -> list[str]:
     ]
 
 
-def to_log_cpm(values: Any, sample_ids: list[str]) -> None:
-    """Replace `values`, an array or a CSR matrix, by log2(1 + counts per million)."""
-    if _range(values)[0] < 0:
-        raise InputError("--log-cpm needs raw counts, but some values are negative.")
-    totals = _totals(values)
+def to_log_cpm(
+    values: Any, genes: pd.Series, sample_ids: list[str], expected: Mapping[str, float] | None
+) -> dict[str, float]:
+    """Replace counts in `values`, an array or a CSR matrix, by log2(1 + counts per million).
+
+    `genes` says by name whether each column holds counts. Returns each gene's share of all reads.
+    Given those of a model's training data as `expected`, the totals cover the same genes.
+    """
+    absent = 0.0
+    if expected is not None:
+        genes = genes & genes.index.isin(list(expected))
+        absent = 1 - sum(expected[name] for name in genes.index[genes]) / sum(expected.values())
+        if absent > _MOST_READS_ABSENT:
+            raise InputError(
+                f"The model works on counts per million, and the new data lacks genes that held "
+                f"{absent:.0%} of its reads. Pass the raw counts of all genes, or --as-is if the "
+                "values are log2 counts per million already."
+            )
+    is_gene, stored = genes.to_numpy(), _stored(values)
+    others = ~is_gene[values.indices] if sparse.issparse(values) else (slice(None), ~is_gene)
+    untouched, stored[others] = stored[others], 0
+    low, high = _range(values)
+    if low < 0 or (high < _MIN_LARGEST_COUNT and np.nanmax(_stored(values[:1]) % 1, initial=0)):
+        advice = (
+            "Leave out --log-cpm." if expected is None else "If they are log CPM, pass --as-is."
+        )
+        raise InputError(
+            f"Counts per million need raw counts, but the values are negative or look logged: they "
+            f"run from {low:.3g} to {high:.3g}. {advice}"
+        )
+    totals = _totals(values) / (1 - absent)
     if empty := [sample_ids[row] for row in np.flatnonzero(totals == 0)]:
         raise InputError(f"--log-cpm needs counts, but these samples have none: {listed(empty)}.")
-    stored, scale = _stored(values), 1e6 / totals
+    shares = _totals(values.T.tocsr() if sparse.issparse(values) else values.T) / totals.sum()
+    scale = 1e6 / totals
     stored *= scale.repeat(np.diff(values.indptr)) if sparse.issparse(values) else scale[:, None]
     np.log1p(stored, out=stored)
     stored /= np.log(2)
+    stored[others] = untouched
+    return dict(zip(genes.index[is_gene], shares[is_gene].round(9).tolist(), strict=True))
 
 
 def _range(values: Any) -> tuple[float, float]:

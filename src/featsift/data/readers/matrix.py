@@ -1,5 +1,7 @@
 """Build the feature matrix from the chosen columns."""
 
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,15 @@ from featsift.errors import InputError
 MAX_CELLS_MADE_DENSE = 250_000_000
 
 
-def build_matrix(source: Source, choice: Choice, typing: Typing, log_cpm: bool) -> Any:
+@dataclass
+class Counting:
+    """How to turn counts into log CPM, and afterwards each counted gene's share of the reads."""
+
+    covariates: Collection[str]
+    shares: Mapping[str, float] | None
+
+
+def build_matrix(source: Source, choice: Choice, typing: Typing, counting: Counting | None) -> Any:
     """Return a DataFrame around one block of numbers, or a sparse matrix of numbers alone."""
     # Rebinding frees the file's whole block before any further copy is made.
     grid = source.grid = source.grid.take(columns=choice.columns)
@@ -30,8 +40,10 @@ def build_matrix(source: Source, choice: Choice, typing: Typing, log_cpm: bool) 
     if text or any(column.dtype.kind != "f" for column in extra.values()):
         numbers = _dense(numbers)
         numbers[:, list(text)] = np.nan
-    if log_cpm:
-        to_log_cpm(numbers, source.sample_ids)
+    if counting:
+        genes = pd.Series(~pd.Index(choice.names).isin(counting.covariates), choice.names)
+        genes.iloc[list(text)] = False
+        counting.shares = to_log_cpm(numbers, genes, source.sample_ids, counting.shares)
         source.notes.append("Counts were turned into log2(1 + counts per million).")
     else:
         source.notes += note_raw_counts(numbers)

@@ -1,6 +1,6 @@
 """From a file to features, an outcome and an account of what was understood."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -14,8 +14,8 @@ from featsift.data.readers.annotation import annotate
 from featsift.data.readers.columns import Typing, find_id_columns
 from featsift.data.readers.formats import read_source
 from featsift.data.readers.joins import identify_samples
-from featsift.data.readers.matrix import build_matrix
-from featsift.data.readers.names import fold
+from featsift.data.readers.matrix import Counting, build_matrix
+from featsift.data.readers.names import fold, matches
 from featsift.data.readers.orientation import orient
 from featsift.data.readers.source import Options
 from featsift.errors import InputError
@@ -45,6 +45,8 @@ class Table:
         Columns that label the samples, and so are not features.
     notes : list of str
         Sentences for the user: what was joined, left out or looks wrong.
+    read_shares : dict or None
+        After `log_cpm`, each counted gene's share of all reads.
     """
 
     X: Any
@@ -56,6 +58,7 @@ class Table:
     annotations: pd.DataFrame
     id_columns: list[str]
     notes: list[str]
+    read_shares: Mapping[str, float] | None = None
 
 
 def read_table(
@@ -70,6 +73,7 @@ def read_table(
     annotation: File | None = None,
     features_in: Literal["rows", "columns"] | None = None,
     log_cpm: bool = False,
+    covariates: Sequence[str] = (),
     categorical: Sequence[str] = (),
     text_as_missing: bool = False,
     encoding: str = "utf-8-sig",
@@ -80,6 +84,7 @@ def read_table(
     layer: str | None = None,
     target_optional: bool = False,
     expected_features: Sequence[str] = (),
+    expected_shares: Mapping[str, float] | None = None,
 ) -> Table:
     """Read a data file in any supported format, with samples as rows.
 
@@ -94,7 +99,8 @@ def read_table(
         The outcome, in the data or the sample sheet. ARFF, .mat, svmlight and CLS have their
         own. Samples without an outcome are left out.
     group : str, optional
-        The column that says which samples come from one subject.
+        The column that says which samples come from one subject. With `target_optional` it may be
+        absent too.
     keep, drop : sequence of str
         Features, or gene symbols, to insist on and to leave out. A column of the sample sheet is
         a feature only if `keep` names it.
@@ -108,6 +114,8 @@ def read_table(
         By default, told from where the sheet's ids or the given names turn up.
     log_cpm : bool
         Replace raw counts by log2(1 + counts per million).
+    covariates : sequence of str
+        Numeric columns of the data that are not counts, such as age. `log_cpm` leaves them alone.
     categorical : sequence of str
         Columns to read as categories although they hold numbers.
     text_as_missing : bool
@@ -127,6 +135,8 @@ def read_table(
     expected_features : sequence of str
         The features of a fitted model. They show which way round the table is, may come from
         the sample sheet, and are never taken for ids. Other text columns are left out.
+    expected_shares : dict, optional
+        The `read_shares` of that model's training data. `log_cpm` then counts the same genes.
     """
     keep, drop, categorical = ([v] if isinstance(v, str) else v for v in (keep, drop, categorical))
     if features_in not in (None, "rows", "columns") or decimal not in (None, ".", ","):
@@ -148,23 +158,37 @@ def read_table(
         facts = read_source(Path(annotation), Options(encoding, ".", all_labels=True))
         annotate(source, facts.grid)
     for name in categorical:
-        source.categorical.add(source.resolve(name, "--categorical"))
+        # The caller names the expected features that are absent, all at once.
+        if name not in expected_features or name in source.names():
+            source.categorical.add(source.resolve(name, "--categorical"))
 
     typing = Typing(source, text_as_missing)
     y = groups = None
     if target := roles.name_outcome(source, target, target_optional, expected_features):
         y = roles.read_outcome(source, target, typing, target_optional)
-    if group:
+    if group and (not target_optional or matches(group, source.names())):
         groups = roles.read_groups(source, group)
     taken = [str(column.name) for column in (y, groups) if column is not None]
     choice = roles.choose_features(source, ids, taken, keep, drop, set(expected_features))
     doubts = cautions.find_cautions(source, y, groups, ids)
-    X = build_matrix(source, choice, typing, log_cpm)
+    counting = None
+    if log_cpm:
+        named = [source.resolve(name, "--covariate") for name in covariates if name]
+        counting = Counting(named, expected_shares)
+        doubtful = [name for name in choice.keep if name in choice.names]
+        if doubtful and not covariates and source.features_in != "rows":
+            raise InputError(
+                f"--log-cpm cannot tell whether {listed(doubtful)} hold counts. Name each column "
+                "that does not with --covariate, or pass --covariate '' if all are genes."
+            )
+    X = build_matrix(source, choice, typing, counting)
     if typing.blanked:
         source.notes.append(f"Words were read as missing in {listed(typing.blanked)}.")
     names = choice.names + choice.from_sheets
     annotations = source.annotations.reindex(choice.columns).set_axis(choice.names).reindex(names)
     notes = source.notes + doubts
-    return Table(
+    table = Table(
         X, names, source.sample_ids, y, groups, choice.keep, annotations, choice.id_columns, notes
     )
+    table.read_shares = counting.shares if counting else None
+    return table
