@@ -126,3 +126,10 @@ def test_no_time_still_gives_a_panel(markers):
         hurried = fit(X, y)
     assert hurried.partial_
     assert chosen(hurried) == chosen(markers[2].with_size(10))
+
+
+def test_many_overlapping_classes_still_reward_each_useful_feature():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 12))
+    grades = X[:, :3].sum(axis=1).argsort().argsort() // 20
+    assert chosen(fit(X, grades, task="classification")) == [0, 1, 2]

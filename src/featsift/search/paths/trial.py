@@ -1,7 +1,7 @@
 """How panels do on held-out rows, under two ordinary models."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import softmax
 
 from featsift.data.folds import Fold
 from featsift.runtime.arrays import Floats, Indices
@@ -71,9 +71,8 @@ class Trial:
         """Squared errors, or misses. Softening these lets few rows give a steady mean."""
         if not self._table.n_classes:
             return np.square(guesses - responses)[:, 0]
-        own = np.where(responses > 0, guesses, 0).sum(axis=1)
-        rival = np.where(responses > 0, -np.inf, guesses).max(axis=1)
-        return expit((rival - own) * np.sqrt(self._table.n_classes / 2) / _MARGIN)
+        chances = softmax(guesses * np.sqrt(self._table.n_classes / 2) / _MARGIN, axis=1)
+        return 1 - chances[responses > 0]
 
 
 def _linear_guesses(
