@@ -46,8 +46,8 @@ def outcome(selector, X, y, **options):
 
 
 def test_passes_scikit_learn_checks(selector):
-    if "n_evaluations" in selector.get_params():
-        selector.set_params(n_evaluations=40)
+    least = {"n_evaluations": 40, "n_estimators": 2, "step": 0.6}
+    selector.set_params(**{name: least[name] for name in least.keys() & selector.get_params()})
     check_estimator(selector, on_skip=None)
 
 

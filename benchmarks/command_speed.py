@@ -1,0 +1,63 @@
+"""The commands as a user meets them, start-up included, and the time to write the report."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from common import load, make_parser, seconds, show_target
+
+from featsift.assess.study import Study
+from featsift.cli.select import check_table
+from featsift.data.readers import read_table
+from featsift.methods import make_selector
+from featsift.report.page import render_report
+from featsift.report.record import Provenance, make_record
+
+
+def featsift(folder, *arguments, **environment):
+    command = [sys.executable, "-m", "featsift", *arguments]
+    subprocess.run(
+        command, cwd=folder, env=os.environ | environment, check=True, capture_output=True
+    )
+
+
+def time_report(path):
+    table = read_table(path, target="y")
+    study = Study(check_table(table, "auto"), make_selector("lmsss", n_evaluations=4_000), "linear")
+    study.plan_folds()
+    study.select()
+    evaluation = study.evaluate()
+    record = make_record(table, study, evaluation, Provenance("", "", "lmsss", 0), [], False)
+    render = partial(render_report, record, study, evaluation)
+    return seconds(render, 1), len(render().encode()) / 1e6
+
+
+def main():
+    args = make_parser(__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        X, y = load(args.data, "lung_12600")
+        pd.DataFrame(X).add_prefix("g").assign(y=y).to_csv(Path(folder, "lung.csv"), index=False)
+        run = partial(featsift, folder)
+        select = partial(run, "select", "lung.csv", "--target", "y")
+        lmsss = partial(select, "--method", "lmsss", "--no-evaluate")
+        run("demo")
+        lmsss()
+        cold = seconds(partial(lmsss, NUMBA_CACHE_DIR=str(Path(folder, "empty"))), 1)
+        report, size = time_report(Path(folder, "lung.csv"))
+        for name, figure, most, unit in (
+            ("--help", seconds(partial(run, "--help"), 5), 0.3, "s"),
+            ("compiling LMSSS's kernels", cold - seconds(lmsss, 1), 30, "s"),
+            ("demo, second run", seconds(partial(run, "demo")), 10, "s"),
+            ("select on lung_12600, evaluated", seconds(select), 20, "s"),
+            ("writing the report", report, 2, "s"),
+            ("the report", size, 3, "MB"),
+        ):
+            show_target(name, f"{figure:.2f} {unit}", f"at most {most} {unit}", figure <= most)
+
+
+if __name__ == "__main__":
+    main()
