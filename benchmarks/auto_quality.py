@@ -113,7 +113,7 @@ def run(folder, suite, name, number, method):
     X, y, *held_out = halves(folder, name, number)
     sizes = SUITES[suite][1]
     if method.startswith("auto"):
-        auto(X[:40, :30], np.arange(40) % 2, [2], 0)  # Loads the compiled kernels.
+        auto(np.eye(20), np.arange(20) % 2, [2], 0)  # Loads the compiled kernels.
     start = time.process_time()
     panels = METHODS[method](X, y, sizes, number)
     # One pass of a peer serves every size, and counts as one fit.
