@@ -115,12 +115,13 @@ def test_mistakes_get_one_line(run, options, message):
 
 
 def test_demo_counts_the_real_features(run, monkeypatch):
-    monkeypatch.setattr(demo, "demo_table", partial(demo.demo_table, n_decoys=50))
+    monkeypatch.setattr(demo, "demo_tables", partial(demo.demo_tables, n_decoys=50))
     output = run("demo --method anova --size 32 --no-evaluate")
     chosen = pd.read_csv("featsift-demo/features.csv")["feature"]
     n_real = (~chosen.str.startswith("decoy")).sum()
     assert 25 <= n_real <= 30
     assert f"{n_real} of the 32 chosen features are real" in output
+    assert "On 419 more tumours" in output
 
 
 def test_help_lists_every_method_and_loads_nothing_heavy():

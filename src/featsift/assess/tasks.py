@@ -2,9 +2,9 @@
 
 import json
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -29,6 +29,7 @@ _SECONDS_WORTH_PROCESSES = 30
 # Each task copies its training rows. Above this size tasks take turns and share the threads.
 _BYTES_TOO_LARGE_TO_COPY = 100e6
 _CLUSTER_ATTEMPTS = 3
+_FALSE_ALARMS = "adjusting the input task iterator", "`sklearn.utils.parallel.delayed`"
 
 
 class Stopped(TimeoutError):
@@ -79,9 +80,7 @@ def run_tasks(
     report(stage, len(done), len(tasks))
     waiting = [task for task in tasks if task.key not in done]
     results = _on_cluster(waiting, scheduler) if scheduler else _here(waiting, seconds_each)
-    with warnings.catch_warnings(), closing(results):
-        # joblib warns of the tasks that are dropped when we stop on purpose.
-        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
+    with _without_false_alarms(), closing(results):
         for key, text in results:
             if text is not None:
                 done[key] = json.loads(text)
@@ -93,6 +92,23 @@ def run_tasks(
     if any(task.key not in done for task in tasks):
         raise Stopped(f"Stopped after {len(done)} of {len(tasks)} fits.")
     return [done[task.key] for task in tasks]
+
+
+@contextmanager
+def _without_false_alarms() -> Iterator[None]:
+    """Drop joblib's warning of a stop that we meant, and scikit-learn's of our threads.
+
+    Those threads race over the warning filters, which is why a filter would not do.
+    """
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def show_others(message: Warning | str, *details: Any, **options: Any) -> None:
+            if not any(alarm in str(message) for alarm in _FALSE_ALARMS):
+                show(message, *details, **options)
+
+        warnings.showwarning = show_others
+        yield
 
 
 def _run(

@@ -12,9 +12,17 @@ from featsift.cli.select import select_from, selection_options
 @selection_options
 def demo(**options: Any) -> None:
     """Find 30 real breast-cancer measurements among 5,000 decoys. Needs no download."""
-    from featsift.datasets.demo import DECOY_PREFIX, demo_table
+    from featsift.datasets.demo import DECOY_PREFIX, demo_tables
+    from featsift.report.predict import predict_cohort
 
     click.echo("Hiding 30 real measurements of breast tumours among 5,000 shuffled decoys.")
-    panel = select_from(demo_table(), "demo", **options)["panel"]
-    n_real = sum(not row["feature"].startswith(DECOY_PREFIX) for row in panel)
-    click.echo(f"{n_real} of the {len(panel)} chosen features are real measurements.")
+    study, others = demo_tables()
+    record = select_from(study, "demo", **options)
+    panel = record["model"]["features"]
+    n_real = sum(not name.startswith(DECOY_PREFIX) for name in panel)
+    click.echo(f"\n{n_real} of the {len(panel)} chosen features are real measurements.")
+    if score := predict_cohort(record, others, ignore_scale=True)[1]:
+        click.echo(
+            f"On {score.n_samples} more tumours that took no part in the study, the panel's "
+            f"balanced accuracy is {score.measures['balanced_accuracy']:.0%}."
+        )

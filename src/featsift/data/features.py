@@ -37,16 +37,16 @@ def encode_features(
             f"Several columns share a name: {listed(index[index.duplicated()].unique())}. "
             "Rename them, so that the chosen ones can be told apart."
         )
-    names = index.to_numpy()
+    labels: Array = index.to_numpy()
     if sparse.issparse(X):
         values = sparse.csc_array(X, dtype=_float_type([X.dtype]))
         if not values.has_canonical_format:
             values = values.copy()
             values.sum_duplicates()
-        return values, names, {}
+        return values, labels, {}
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-        return np.asarray(X, dtype=_float_type([X.dtype])), names, {}
-    return _encode_frame(pd.DataFrame(X), names)
+        return np.asarray(X, dtype=_float_type([X.dtype])), labels, {}
+    return _encode_frame(pd.DataFrame(X), labels)
 
 
 def _float_type(dtypes: Iterable[Any]) -> np.dtype[Any]:
@@ -119,7 +119,7 @@ def find_ids(values: Any, levels: dict[int, Array]) -> Indices:
         first, last = _dense(values[[0, n_rows - 1]])
         with np.errstate(invalid="ignore"):
             suspects = np.flatnonzero(((first == 0) | (first == 1)) & (last - first == n_rows - 1))
-        ids += [place for place in suspects if (np.diff(column(place)) == 1).all()]
+        ids += [place for place in suspects.tolist() if (np.diff(column(place)) == 1).all()]
     return np.unique(np.array(ids, dtype=np.intp))
 
 

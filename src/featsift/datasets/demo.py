@@ -1,18 +1,21 @@
-"""The table behind `featsift demo`."""
+"""The tables behind `featsift demo`."""
 
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from featsift.data.readers import Table
+from featsift.runtime.arrays import Indices
 
 DECOY_PREFIX = "decoy "
+_STUDY_ROWS = 150
 
 
-def demo_table(n_decoys: int = 5_000) -> Table:
+def demo_tables(n_decoys: int = 5_000) -> tuple[Table, Table]:
     """The Wisconsin breast-cancer measurements (Wolberg, Street and Mangasarian) among decoys.
 
     Each decoy is a real column with its rows shuffled, so only the diagnosis tells them apart.
+    The first table is a study of ordinary size. The second holds all the other tumours.
     """
     real = load_breast_cancer()
     rng = np.random.default_rng(0)
@@ -20,14 +23,20 @@ def demo_table(n_decoys: int = 5_000) -> Table:
     names = np.array([*real.feature_names, *(f"{DECOY_PREFIX}{i + 1}" for i in range(n_decoys))])
     order = rng.permutation(len(names))
     X = pd.DataFrame(np.hstack([real.data, decoys])[:, order], columns=names[order].tolist())
-    return Table(
-        X=X,
-        feature_names=list(X.columns),
-        sample_ids=[str(row + 1) for row in range(len(X))],
-        y=pd.Series(real.target_names[real.target], name="diagnosis"),
-        groups=None,
-        keep=[],
-        annotations=pd.DataFrame(index=X.columns),
-        id_columns=[],
-        notes=[],
-    )
+    y = pd.Series(real.target_names[real.target], name="diagnosis")
+
+    def table(rows: Indices) -> Table:
+        return Table(
+            X=X.iloc[rows],
+            feature_names=list(X.columns),
+            sample_ids=[f"T{row + 1}" for row in rows],
+            y=y.iloc[rows],
+            groups=None,
+            keep=[],
+            annotations=pd.DataFrame(index=X.columns),
+            id_columns=[],
+            notes=[],
+        )
+
+    study, others = np.split(rng.permutation(len(X)), [_STUDY_ROWS])
+    return table(np.sort(study)), table(np.sort(others))

@@ -49,9 +49,9 @@ class ShuffledTable:
             destinations = np.argsort(orders, axis=1)
             rows[copies, cells] = destinations[order_of[table.col[cells]], table.row[cells]]
             rows += n_rows * np.arange(len(masks), dtype=rows.dtype)[:, None]
-            places = rows.ravel(), np.tile(table.col, len(masks))
+            positions = rows.ravel(), np.tile(table.col, len(masks))
             shape = n_rows * len(masks), table.shape[1]
-            return sparse.csr_array((np.tile(table.data, len(masks)), places), shape=shape)
+            return sparse.csr_array((np.tile(table.data, len(masks)), positions), shape=shape)
         columns = np.flatnonzero(is_on.any(axis=0))
         if isinstance(table, pd.DataFrame):
             frame = pd.concat([table] * len(masks), ignore_index=True)
