@@ -14,6 +14,7 @@ from sklearn.feature_selection import SelectKBest, f_classif
 
 from featsift import Notice, compare, evaluate, load_result
 from featsift.assess import tasks
+from featsift.data.dataset import Dataset
 from featsift.methods import make_selector
 from featsift.search.problem import Problem
 
@@ -87,7 +88,7 @@ def test_processes_and_turn_taking_give_the_same_result(cohort, monkeypatch):
     assert (scores() == expected).all()
 
 
-def test_dask_cluster_gives_the_same_result_although_a_worker_dies(cohort, tmp_path):
+def test_dask_cluster_gives_the_same_result_although_a_worker_dies(cohort, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     log, home = tmp_path / "fits.log", os.getpid()
 
@@ -103,6 +104,8 @@ def test_dask_cluster_gives_the_same_result_although_a_worker_dies(cohort, tmp_p
                     pass
         return f_classif(X, y)
 
+    sent = []
+    monkeypatch.setattr(Dataset, "__getstate__", lambda d: sent.append(1) or vars(d), raising=False)
     selector = SelectKBest(score_or_die, k=2)
     with distributed.LocalCluster(
         host="127.0.0.1",
@@ -113,6 +116,8 @@ def test_dask_cluster_gives_the_same_result_although_a_worker_dies(cohort, tmp_p
     ) as cluster:
         address = cluster.scheduler_address
         remote = evaluate(selector, *cohort, scheduler=address, **QUICK)
+        # Once, or again if the dead worker held the only copy. Never once per fold.
+        assert 1 <= len(sent) <= 3
         compared = compare(["anova"], *cohort, n_repeats=1, random_state=0, scheduler=address)
     assert (tmp_path / "died").exists()
     assert np.array_equal(
