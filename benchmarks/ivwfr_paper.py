@@ -1,58 +1,113 @@
-"""IVWFR's subset sizes and stability, with default settings, beside those of its paper.
-
-The size is from a fit to all rows. Stability compares the fits to five training folds. The
-paper's figures come from tuned settings that it does not give.
-"""
+"""The IVWFR paper's experiment: nine baselines, recovery, sizes, stability and missing data."""
 
 import numpy as np
-from common import load, make_parser
-from sklearn.model_selection import StratifiedKFold
+import pandas as pd
+from common import load
+from ivwfr_sizes import PAPER_SIZES
+from papers import at_sizes, joined, parse_arguments, show, sizes_chosen_by
+from scipy.stats import wilcoxon
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import VarianceThreshold
+from xgboost import XGBClassifier
 
-from featsift import IVWFR, jaccard, kuncheva
-from featsift.data.checks import check_dataset
+from featsift import compare, recovery
+from featsift.methods import make_selector
 
-# Features kept (Tables 5 and 6), and each group's mean Jaccard and Kuncheva index.
-PAPER_SIZES = {
-    "synthetic": {
-        "synth_multicut5": 8,
-        "synth_multicut10": 39,
-        "synth_trig": 5,
-        "synth_hypersphere": 19,
-        "synth_and4d": 25,
-        "synth_double_spiral": 152,
-        "synth_cone": 26,
-        "synth_xor5d": 40,
-        "synth_y_eq_x": 23,
-        "synth_yinyang": 11,
-    },
-    "real": {"climate": 5, "obesity": 5, "water_potability": 5, "iranian_churn": 13, "sonar": 30},
-}
-PAPER_STABILITY = {"synthetic": (0.61, 0.64), "real": (0.83, 0.80)}
+RANKERS = ["rfe", "anova", "pearson", "spearman", "mutual-info", "forest-importance"]
+CURVE_SIZES = [2, 5, 10]
+BLANKED = [0.05, 0.1, 0.15, 0.2]
 
 
-def main() -> None:
-    parser = make_parser(__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    print("| Set | Kept | Paper | Jaccard | Kuncheva |\n|---|---|---|---|---|")
+def load_shuffled(folder, name):
+    """The synthetic files have their relevant columns first, which would win every tie."""
+    X, y = load(folder, name)
+    y = np.unique(y, return_inverse=True)[1]
+    if not name.startswith("synth_"):
+        return X, y, None
+    order = np.random.default_rng(0).permutation(X.shape[1])
+    with np.load(folder / f"{name}.npz") as arrays:
+        return X[:, order], y, arrays["kind"][order]
+
+
+def blank(X, share):
+    return X.mask(np.random.default_rng(0).random(X.shape) < share)
+
+
+def show_recovery(tables, args):
+    rows = {}
+    for method in ["ivwfr", *RANKERS]:
+        selector = make_selector(method, random_state=0, n_jobs=args.jobs)
+        found = [recovery(selector.fit(X, y).front_.ranking, roles) for X, y, roles in tables]
+        rows[method] = pd.DataFrame(found).mean()
+    show("Recovery of the known features, on all rows", pd.DataFrame(rows).T, 2)
+
+
+def summarise(found, group, tables):
+    scores = found.runs.pivot(
+        index=["dataset", "split"], columns="method", values="balanced_accuracy"
+    )
+    gains = scores.rsub(scores["ivwfr"], axis=0).drop(columns="ivwfr").round(12)
+    # The paper's test: folds count as independent, with Bonferroni's correction for nine.
+    p = gains.apply(lambda gain: min(9 * wilcoxon(gain).pvalue, 1) if gain.any() else 1.0)
+    summary = {
+        "balanced accuracy": scores.mean(),
+        "p beside ivwfr": p,
+        "median size": found.table("size").median(),
+        "jaccard": found.table("jaccard").mean(),
+        "kuncheva": found.table("kuncheva").mean(),
+        "overlap with ivwfr": found.overlap()["ivwfr"],
+        "seconds": found.table("seconds", "median").mean(),
+    }
+    if group == "synthetic":
+        shares = {
+            key: np.mean(tables[key[0]][2][subset] == "irrelevant")
+            for key, subset in found.subsets.items()
+        }
+        summary["irrelevant share"] = pd.Series(shares).groupby(level=1).mean()
+    show(f"Balanced accuracy, {group}", found.table("balanced_accuracy"))
+    show(f"Means, {group}", pd.DataFrame(summary).sort_values("balanced accuracy", ascending=False))
+
+
+def main():
+    args = parse_arguments(__doc__, "ivwfr")
+    protocol = {"n_folds": 2 if args.quick else 5, "n_repeats": 1, "fronts": False, **args.shared}
+    forest = {"model": RandomForestClassifier(), **protocol}
     for group, sizes in PAPER_SIZES.items():
-        stabilities = []
-        for name, published in sizes.items():
-            data = check_dataset(*load(options.data, name), task="classification")
-            folds = StratifiedKFold(5, shuffle=True, random_state=options.seed)
-            parts = [data.take_rows(train) for train, _ in folds.split(data.values, data.target)]
-            # One seed for all fits would share their luck, and flatter the stability.
-            rng = np.random.default_rng(options.seed)
-            whole, *subsets = (
-                IVWFR(random_state=rng).fit(part).get_support(indices=True)
-                for part in (data, *parts)
-            )
-            stabilities.append((jaccard(subsets), kuncheva(subsets, data.n_features)))
-            figures = " | ".join(f"{value:.2f}" for value in stabilities[-1])
-            print(f"| {name} | {len(whole)} | {published} | {figures} |", flush=True)
-        pairs = zip(np.nanmean(stabilities, axis=0), PAPER_STABILITY[group], strict=True)
-        figures = " | ".join(f"{ours:.2f} (paper {theirs:.2f})" for ours, theirs in pairs)
-        print(f"| Mean, {group} | | | {figures} |")
+        names = list(sizes)[:1] if args.quick else list(sizes)
+        tables = {name: load_shuffled(args.data, name) for name in names}
+        datasets = {name: table[:2] for name, table in tables.items()}
+        rfecv = make_selector("rfecv", n_splits=3)
+        chosen = compare({"rfecv": rfecv, "forest on all": VarianceThreshold()}, datasets, **forest)
+        own = compare(["ivwfr", "auto"], datasets, sizes=CURVE_SIZES, **forest)
+        boosted = compare(
+            {"xgboost on all": VarianceThreshold()},
+            datasets,
+            model=XGBClassifier(n_jobs=1),
+            **protocol,
+        )
+        k = sizes_chosen_by(chosen, "rfecv")
+        matched = {key: [*CURVE_SIZES, size] for key, size in k.items()}
+        ranked = compare(RANKERS, datasets, sizes=matched, **forest)
+        found = joined(own, chosen, boosted, at_sizes(ranked, k))
+        found.runs.to_csv(args.out / f"{group}.csv", index=False)
+        summarise(found, group, tables)
+        by_size = {
+            size: joined(at_sizes(own, size), at_sizes(ranked, size))
+            .table("balanced_accuracy")
+            .mean()
+            for size in CURVE_SIZES
+        }
+        show(f"Balanced accuracy by size, {group}", pd.DataFrame(by_size))
+        if group == "synthetic":
+            show_recovery(tables.values(), args)
+            continue
+        by_share = {0: own.table("balanced_accuracy")["ivwfr"]}
+        for share in BLANKED:
+            gappy = {name: (blank(X, share), y) for name, (X, y) in datasets.items()}
+            by_share[share] = compare(["ivwfr"], gappy, **forest).table("balanced_accuracy")[
+                "ivwfr"
+            ]
+        show("IVWFR's balanced accuracy by share of values blanked", pd.DataFrame(by_share))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How much of each rival's time is spent outside its objective, and its error beside the paper's.
+"""How much of each rival's time is spent outside its objective.
 
 python benchmarks/rival_speed.py DATA [--set prostate_10509] [--methods daea,mskea] [--runs 3]
 """
@@ -8,9 +8,6 @@ from unittest.mock import patch
 
 import numpy as np
 from common import load, make_parser, show_target, split
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from featsift.methods import METHODS, make_selector
 from featsift.objectives.neighbours import NeighbourError
@@ -34,15 +31,6 @@ def timed_fit(selector, X, y):
         return time.process_time() - start, sum(inside)
 
 
-def least_held_out_error(front, X_train, X_test, y_train, y_test):
-    """The paper's MCE, over all the elites. The test rows choose, so no user can expect it."""
-    model = make_pipeline(StandardScaler(), KNeighborsClassifier(5))
-    return min(
-        1 - model.fit(X_train[:, subset], y_train).score(X_test[:, subset], y_test)
-        for subset in [*front.subsets, *front.ties]
-    )
-
-
 def main():
     parser = make_parser(__doc__)
     parser.add_argument("--set", default="prostate_10509")
@@ -54,15 +42,12 @@ def main():
         make_selector(method, n_evaluations=600).fit(X[:, :50], y)  # Loads the kernels.
         runs = []
         for seed in range(options.runs):
-            X_train, _, y_train, _ = parts = split(X, y, 0.7, seed)
+            X_train, _, y_train, _ = split(X, y, 0.7, seed)
             selector = make_selector(method, scoring="accuracy", random_state=seed, n_jobs=1)
-            times = timed_fit(selector, X_train, y_train)
-            front = selector.front_
-            mce = least_held_out_error(front, *parts)
-            runs.append((*times, front.errors[-1], front.sizes[-1], mce))
-        total, inside, error, size, mce = np.mean(runs, axis=0)
+            runs.append(timed_fit(selector, X_train, y_train))
+        total, inside = np.mean(runs, axis=0)
         show_target(
-            f"{method} (own error {error:.3f} at {size:.0f} features, MCE {mce:.3f})",
+            method,
             f"{total - inside:.2f} s of {total:.2f} s outside the objective",
             "1 s or a fifth",
             total - inside <= max(1, total / 5),
