@@ -174,7 +174,7 @@ def main():
     ):
         seconds, peak, said = run_case(job, (shape, target, gaps == "yes"), args)
         allowed = allowance(shape)
-        figures = f"{seconds:8.2f}{peak:7.0f}{allowed:8.0f}{' OVER' * (peak > allowed)}"
+        figures = f"{seconds:8.2f}{peak:7.0f}{allowed:8.0f}{' OVER' * bool(peak > allowed)}"
         print(f"{job:18}{shape:12}{target:11}{gaps:5}{figures}  {said}", flush=True)
 
 
