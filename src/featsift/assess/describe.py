@@ -81,7 +81,10 @@ def _may_leak(data: Dataset, column: int, effect: float) -> bool:
     """Whether the feature looks like the outcome under another name."""
     if data.classes is None:
         return abs(effect) > 0.9999
-    pairs = pd.DataFrame({"value": data.columns(np.array([column])).ravel(), "class": data.target})
-    pairs = pairs.dropna().drop_duplicates()
-    is_few = column in data.levels or pairs["class"].is_unique
-    return bool(len(pairs) > 1 and pairs["value"].is_unique and is_few)
+    values = data.columns(np.array([column])).ravel()
+    is_known = ~np.isnan(values)
+    distinct, codes = np.unique(values[is_known], return_inverse=True)
+    classes = data.target[is_known]
+    n_pairs = len(np.unique(codes * data.n_classes + classes))
+    is_few = column in data.levels or n_pairs == len(np.unique(classes))
+    return 1 < n_pairs == len(distinct) and is_few

@@ -20,7 +20,8 @@ def describe_scales(panel: Dataset) -> dict[str, dict[str, float]]:
     frame = pd.DataFrame(panel.columns(numeric), columns=panel.names[numeric], dtype=np.float64)
     # A cohort may hold one class alone, and so vary no more than that class does.
     narrowest = frame.groupby(panel.target).std().min() if panel.is_classification else frame.std()
-    summary = frame.agg(["min", "median", "max", "std"]).T.assign(least_std=narrowest)
+    figures = {"min": frame.min(), "median": frame.median(), "max": frame.max(), "std": frame.std()}
+    summary = pd.DataFrame(figures | {"least_std": narrowest})
     return summary.fillna(0).to_dict(orient="index")
 
 
