@@ -15,6 +15,7 @@ import pandas as pd
 
 from featsift.assess.evaluation import Evaluation
 from featsift.assess.study import Study
+from featsift.assess.tasks import Record
 from featsift.data.readers import Table
 from featsift.errors import InputError
 from featsift.report.scale import describe_scales
@@ -22,8 +23,6 @@ from featsift.report.stored_model import store_model
 
 FORMAT = "featsift-result"
 FORMAT_VERSION = 1
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featsift.data.dataset import Dataset
 from featsift.data.folds import limit_rows, make_folds
@@ -59,7 +60,8 @@ class _Eliminator(Selector):
 
     def _eliminate(self, job: Job) -> Indices:
         elimination, _, owners = self._prepare(job, 1)
-        return _distinct(owners[elimination.rank(job.max_size if job.is_size_given else 1)])
+        # A text column has several outputs, and takes the place of its best.
+        return pd.unique(owners[elimination.rank(job.max_size if job.is_size_given else 1)])
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -120,15 +122,10 @@ class RFECV(_Eliminator, SelfSizedSelector):
         elimination, data, owners = self._prepare(job, self.n_splits + 1)
         folds = make_folds(data, self.n_splits, job.rng)
         order, count = elimination.rank_and_size(job.max_size, folds, scoring)
-        return _distinct(owners[order]), len(np.unique(owners[order[:count]]))
+        return pd.unique(owners[order]), len(np.unique(owners[order[:count]]))
 
 
 def _mean_recall(model: Any, values: Any, truth: Array) -> float:
     """Balanced accuracy, without scikit-learn's warning for a fold that lacks a small class."""
     _, classes, counts = np.unique(truth, return_inverse=True, return_counts=True)
     return float(np.mean(np.bincount(classes, model.predict(values) == truth) / counts))
-
-
-def _distinct(ranked: Indices) -> Indices:
-    """A text column has several outputs, and takes the place of its best."""
-    return ranked[np.sort(np.unique(ranked, return_index=True)[1])]
