@@ -11,7 +11,7 @@ import pandas as pd
 from common import load, make_parser, seconds, show_target
 
 from featsift.assess.study import Study
-from featsift.cli.select import check_table
+from featsift.cli.reading import check_table
 from featsift.data.readers import read_table
 from featsift.methods import make_selector
 from featsift.report.page import render_report

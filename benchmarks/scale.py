@@ -1,181 +1,216 @@
-"""Time and peak memory of every method, `evaluate`, `compare` and the readers, on many shapes.
+"""Time and peak memory of every method, `evaluate`, `compare` and each reader, on many shapes.
 
-Each case runs in a process of its own. The whole grid takes many hours, so narrow it with the
-options. Needs a Unix system.
+Each case runs in a process of its own, and is added to the log. Cases that the log holds are
+skipped. The whole grid takes many hours, so narrow it with the options. Needs a Unix system.
 """
 
 import argparse
-import gzip
+import contextlib
 import itertools
+import json
 import multiprocessing
-import resource
-import shutil
+import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-from click.testing import CliRunner
-from scipy import io, sparse
-from sklearn.datasets import dump_svmlight_file
+import psutil
+from scale_summary import summarise
+from scale_tables import FORMATS, SELF_LABELLED, SHAPES, TARGETS, Recipe, make_table, write_table
 
-from featsift import InputError, compare, evaluate, read_table
-from featsift.cli import main as command
+from featsift import InputError, compare, evaluate, read_table, watch
 from featsift.methods import METHODS, make_selector
 
-SHAPES = ["30x20", "100x2000", "200x50000", "200x500000", "2000x5000", "50000x100", "sparse"]
-TARGETS = {"2": 2, "20": 20, "regression": 0}
-FORMATS = ["csv", "csv.gz", "parquet", "mat", "svm", "h5ad", "arff", "xlsx"]
-JOBS = [*METHODS, "evaluate", "compare", *(f"read-{name}" for name in FORMATS)]
+READERS = [f"read-{kind}" for kind in FORMATS]
+JOBS = [*METHODS, "evaluate", "compare", *READERS]
+FORK = multiprocessing.get_context("fork")
 
 
-def make_table(shape, target, has_gaps):
-    rng = np.random.default_rng(0)
-    if shape == "sparse":
-        X = sparse.random_array((5_000, 50_000), density=0.005, dtype=np.float32, rng=rng).tocsc()
-        signal = rng.standard_normal((5_000, 10), dtype=np.float32)
-        X = sparse.hstack([sparse.csc_array(signal), X[:, 10:]], format="csr")
-    else:
-        X = rng.standard_normal(tuple(map(int, shape.split("x"))), dtype=np.float32)
-        signal = X[:, :10]
-    y = signal[:, :5].sum(axis=1) + signal[:, 5] * signal[:, 6] + rng.normal(0, 0.5, len(signal))
-    if n_classes := min(TARGETS[target], len(y) // 5):
-        y = np.argsort(np.argsort(y)) * n_classes // len(y)
-    if has_gaps:
-        cells = X.data if shape == "sparse" else X.ravel()
-        cells[rng.integers(len(cells), size=len(cells) // 50)] = np.nan
-    return X, y
+class Case(NamedTuple):
+    job: str
+    shape: str
+    target: str
+    gaps: str
+    through: str
+    cores: int
+
+    @property
+    def recipe(self):
+        return Recipe(self.shape, self.target, self.gaps)
+
+    @property
+    def file_kind(self):
+        """The command's methods read the quickest format, so that reading is timed only once."""
+        if self.job in READERS:
+            return self.job.removeprefix("read-")
+        return "mat" if self.through == "command" else None
 
 
-def write_file(path, X, y):
-    kind = path.name.removeprefix("data.")
-    if kind == "svm":
-        return dump_svmlight_file(X, y, str(path))
-    if kind == "mat":
-        return io.savemat(path, {"X": X, "Y": y[:, None]})
-    if kind == "h5ad":
-        import anndata
-
-        return anndata.AnnData(X, obs={"y": y}).write_h5ad(path)
-    if sparse.issparse(X):
-        sys.exit()  # The other formats are dense, which `run_case` reports.
-    names = [*(f"g{column}" for column in range(X.shape[1])), "y"]
-    values = np.column_stack([X, y])
-    if kind in {"parquet", "xlsx"}:
-        frame = pd.DataFrame(values, columns=names)
-        return frame.to_parquet(path) if kind == "parquet" else frame.to_excel(path, index=False)
-    header = ",".join(names)
-    if kind == "arff":
-        header = "\n".join(["@relation r", *(f"@attribute {n} numeric" for n in names), "@data"])
-    with gzip.open(path, "wt", compresslevel=1) if kind == "csv.gz" else path.open("w") as file:
-        np.savetxt(file, values, fmt="%.5g", delimiter=",", header=header, comments="")
+def python_call(case, source):
+    if case.job in READERS:
+        return partial(read_table, source, target=None if case.file_kind in SELF_LABELLED else "y")
+    options = {"random_state": 0, "n_jobs": case.cores}
+    if case.job == "evaluate":
+        return partial(evaluate, make_selector("auto"), *source, **options)
+    if case.job == "compare":
+        return partial(compare, ["auto", "anova"], *source, n_repeats=1, **options)
+    return partial(make_selector(case.job, **options).fit, *source)
 
 
-def run_command(*arguments):
-    result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
-    if result.exit_code:
-        raise InputError(result.output.splitlines()[-1])
-
-
-def prepare(job, table, path, through_command, jobs):
-    """The work to time. Data that it does not need is not held."""
-    if job.startswith("read-") and not through_command:
-        return partial(read_table, path, target=None if path.suffix in {".mat", ".svm"} else "y")
-    if through_command:
-        verb, *options = {
-            "evaluate": ["select"],
-            "compare": ["compare", "--methods", "auto,anova"],
-        }.get(job, ["select", "--no-evaluate", "--method", job if job in METHODS else "anova"])
-        options += [] if path.suffix in {".mat", ".svm"} else ["--target", "y"]
-        options += ["--out", path.with_name("out"), "--jobs", jobs]
-        return partial(run_command, verb, path, *options)
-    X, y = make_table(*table)
-    if job == "evaluate":
-        return partial(evaluate, make_selector("auto"), X, y, random_state=0, n_jobs=jobs)
-    if job == "compare":
-        return partial(compare, ["auto", "anova"], X, y, random_state=0, n_jobs=jobs)
-    return partial(make_selector(job, random_state=0, n_jobs=jobs).fit, X, y)
-
-
-def measure(pipe, *case):
-    with warnings.catch_warnings(record=True) as notices:
-        work = prepare(*case)
-        start, outcome = time.perf_counter(), ""
-        try:
+def run_in_python(case, source, say):
+    work = python_call(case, source)
+    warnings.showwarning = lambda message, *_, **__: say("notice", str(message))
+    say("start", time.time(), psutil.Process().memory_info().rss)
+    try:
+        with watch(lambda stage, done, total: say("progress", f"{stage} {done / total:.0%}")):
             work()
-        except InputError as error:
-            outcome = f"refused: {error}"
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-    said = outcome or (f"notice: {notices[0].message}" if notices else "")
-    pipe.send((time.perf_counter() - start, peak, said[:70]))
+    except InputError as error:
+        say("refused", str(error))
 
 
-def in_own_process(work, limit):
-    """What `work(pipe)` sends, or None if it takes too long or dies."""
-    ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork").Process(target=work, args=(theirs,))
-    process.start()
-    theirs.close()
-    try:
-        return ours.recv() if ours.poll(limit) else None
-    except EOFError:
-        return None
-    finally:
-        process.kill()
-        process.join()
+def run_command(case, path, say):
+    method = case.job if case.job in METHODS else "anova"
+    verb, *options = {
+        "evaluate": ["select"],
+        "compare": ["compare", "--methods", "auto,anova", "--repeats", "1"],
+    }.get(case.job, ["select", "--no-evaluate", "--method", method])
+    options += [] if case.file_kind in SELF_LABELLED else ["--target", "y"]
+    with tempfile.TemporaryDirectory(dir=path.parent) as out:
+        line = [sys.executable, "-m", "featsift", verb, path, *options, "--out", out]
+        say("start", time.time(), 0)
+        line += ["--jobs", str(case.cores)]
+        with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
+            errors = [text for text in map(bytes.decode, run.stderr) if not _relay(text, say)]
+        if run.returncode:
+            say("refused" if errors and errors[-1].startswith("Error") else "failed", *errors[-1:])
 
 
-def run_case(job, table, args):
-    folder = Path(tempfile.mkdtemp())
-    kind = job.removeprefix("read-") if job.startswith("read-") else "csv"
-    path = folder / f"data.{'mat' if kind == 'csv' and table[0] == 'sparse' else kind}"
-    try:
-        if args.command or job.startswith("read-"):
-            write = lambda pipe: pipe.send([write_file(path, *make_table(*table))])  # noqa: E731
-            if in_own_process(write, None) is None:
-                return np.nan, np.nan, "the format cannot hold this table"
-        work = lambda pipe: measure(pipe, job, table, path, args.command, args.jobs)  # noqa: E731
-        return in_own_process(work, args.limit) or (np.nan, np.nan, f"not done in {args.limit} s")
-    finally:
-        shutil.rmtree(folder)
+def _relay(line, say):
+    if is_notice := line.startswith("Note: "):
+        say("notice", line.removeprefix("Note: ").strip())
+    return is_notice
 
 
-def allowance(shape):
-    """4 times the float32 matrix, or a sparse one's stored size, plus 500 MB."""
-    stored = 1.3e6 * 8 if shape == "sparse" else 4 * np.prod(list(map(int, shape.split("x"))))
-    return 4 * stored / 1e6 + 500
+def resident_bytes(runner, is_command):
+    """The working process's memory, plus what its workers do not share with it."""
+    with contextlib.suppress(psutil.Error, ValueError):
+        main, *workers = [runner] * (not is_command) + runner.children(recursive=True)
+        return main.memory_info().rss + sum(one.memory_full_info().uss for one in workers)
+    return 0
+
+
+def measure(case, source, limit):
+    """Run one case in a fork, and sample its memory from here."""
+    ours, theirs = FORK.Pipe(duplex=False)
+    is_command = case.through == "command"
+
+    def work():
+        with contextlib.closing(theirs):
+            say = lambda *message: theirs.send(message)  # noqa: E731
+            (run_command if is_command else run_in_python)(case, source, say)
+            say("end", time.time())
+
+    child = FORK.Process(target=work)
+    child.start()
+    runner, (_, start, peak) = psutil.Process(child.pid), ours.recv()
+    # A fork does not count its parent's libraries until it touches them.
+    untouched = 0 if is_command else psutil.Process().memory_info().rss - peak
+    found, end = {"outcome": "stopped", "said": "", "notices": []}, None
+    while end is None and time.time() < start + limit:
+        is_alive = child.is_alive()
+        peak = max(peak, resident_bytes(runner, is_command))
+        time.sleep(0.03)
+        while ours.poll():
+            kind, *text = ours.recv()
+            if kind == "end":
+                end = text[0]
+            elif kind == "notice":
+                found["notices"] += text
+            else:
+                found["said"] = "".join(text).strip()
+                found["outcome"] = "stopped" if kind == "progress" else kind
+        if end is None and not is_alive:
+            end, found["outcome"] = time.time(), "failed"
+    with contextlib.suppress(psutil.Error):
+        for process in [*runner.children(recursive=True), runner]:
+            process.kill()
+    child.join()
+    if end and found["outcome"] == "stopped":
+        found |= {"outcome": "done", "said": ""}
+    return found | {"seconds": (end or time.time()) - start, "mb": (peak + untouched) / 1e6}
+
+
+def make_cases(args):
+    """In an order that makes each table and file once."""
+    kinds = list(itertools.product(args.targets, args.gaps))
+    cases = []
+    for job, shape, through, cores in itertools.product(
+        args.run, args.shapes, args.through, args.cores
+    ):
+        # Shapes with equal rows get the same kind, so that their times can be compared.
+        turn = JOBS.index(job) + int(shape.split("x")[0].replace("sparse", "3")) % 7
+        for kind in [kinds[turn % len(kinds)]] if args.rotate else kinds:
+            cases.append(Case(job, shape, *kind, through, cores))
+    possible = [c for c in cases if not c.file_kind or c.recipe.fits_in(c.file_kind)]
+    return sorted(possible, key=lambda c: (args.shapes.index(c.shape), c.recipe, c.file_kind or ""))
+
+
+def load_kernels(jobs):
+    """Loading them here keeps that out of every case's time, and in its memory."""
+    with warnings.catch_warnings(action="ignore"):
+        for job in {*jobs, "auto"} & set(METHODS):
+            selector = make_selector(job, n_jobs=1)
+            if "n_evaluations" in selector.get_params():
+                selector.set_params(n_evaluations=1_000)
+            selector.fit(*make_table(Recipe("30x20", "2", "no")))
+
+
+def run_cases(cases, args, folder):
+    @lru_cache(1)
+    def source(recipe, kind):
+        if not kind:
+            return make_table(recipe)
+        for old in folder.glob("data.*"):
+            old.unlink()
+        writer = FORK.Process(target=write_table, args=(folder / f"data.{kind}", kind, recipe))
+        writer.start()
+        writer.join()
+        return folder / f"data.{kind}"
+
+    for case in cases:
+        found = measure(case, source(case.recipe, case.file_kind), args.limit)
+        allowed = case.recipe.allowed_megabytes
+        with args.log.open("a") as log:
+            print(json.dumps(case._asdict() | found | {"allowed": allowed}), file=log)
+        figures = f"{found['seconds']:7.2f} s {found['mb']:5.0f} of {allowed:4.0f} MB"
+        said = " | ".join(text[:60] for text in [found["said"], *found["notices"][-1:]] if text)
+        print(*case, figures, *["OVER"] * int(found["mb"] > allowed), found["outcome"], said)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--run", nargs="+", choices=JOBS, default=JOBS, metavar="JOB")
-    parser.add_argument("--shapes", nargs="+", default=SHAPES)
+    parser.add_argument("--run", nargs="*", choices=JOBS, default=JOBS, metavar="JOB")
+    parser.add_argument("--shapes", nargs="+", default=SHAPES, help="ROWSxFEATURES or sparse")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
     parser.add_argument("--gaps", nargs="+", choices=["no", "yes"], default=["no", "yes"])
-    parser.add_argument("--command", action="store_true", help="go through the command")
-    parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--limit", type=int, default=300, help="seconds for one case")
+    parser.add_argument("--through", nargs="+", choices=["python", "command"], default=["python"])
+    parser.add_argument("--cores", nargs="+", type=int, default=[2])
+    parser.add_argument("--rotate", action="store_true", help="one target and gaps for each cell")
+    parser.add_argument("--limit", type=float, default=300, help="seconds for one case")
+    parser.add_argument("--log", type=Path, default=Path("scale.jsonl"))
     args = parser.parse_args()
-    # Loading the kernels here keeps that out of every case's time.
-    with warnings.catch_warnings(action="ignore"):
-        for job in set(args.run) & set(METHODS):
-            selector = make_selector(job, n_jobs=1)
-            if "n_evaluations" in selector.get_params():
-                selector.set_params(n_evaluations=1_000)
-            selector.fit(*make_table("30x20", "2", False))
-    print(f"{'job':18}{'shape':12}{'target':11}{'gaps':5}{'seconds':>8}{'MB':>7}{'allowed':>8}")
-    for job, shape, target, gaps in itertools.product(
-        args.run, args.shapes, args.targets, args.gaps
-    ):
-        seconds, peak, said = run_case(job, (shape, target, gaps == "yes"), args)
-        allowed = allowance(shape)
-        figures = f"{seconds:8.2f}{peak:7.0f}{allowed:8.0f}{' OVER' * bool(peak > allowed)}"
-        print(f"{job:18}{shape:12}{target:11}{gaps:5}{figures}  {said}", flush=True)
+    sys.stdout.reconfigure(line_buffering=True)
+    args.log.touch()
+    logged = [json.loads(line) for line in args.log.read_text().splitlines()]
+    done = {Case(*(row[name] for name in Case._fields)) for row in logged}
+    load_kernels(args.run)
+    with tempfile.TemporaryDirectory() as folder:
+        run_cases([case for case in make_cases(args) if case not in done], args, Path(folder))
+    summarise(args.log, JOBS)
 
 
 if __name__ == "__main__":

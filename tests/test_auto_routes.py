@@ -24,7 +24,8 @@ NONE = np.arange(0)
 def prepared(X, y, groups=None):
     data = check_dataset(X, y, groups=groups)
     rows = np.arange(len(y))
-    return survey.prepare_table(data, NONE, data.usable, [rows], 100)[0].take_rows(rows)
+    table = survey.prepare_table(data, NONE, data.usable, [rows], 100)[0]
+    return table.take(rows, np.arange(table.n_features))
 
 
 @pytest.fixture(params=["classes", "regression"])

@@ -133,7 +133,7 @@ def test_anova_survives_a_large_offset_and_perfect_separation():
 
 @pytest.mark.parametrize("name", sorted(set(scores.__all__) - {"mutual_info", "mic"}))
 def test_scores_ignore_storage_and_threads_across_blocks(name, monkeypatch):
-    monkeypatch.setattr("featsift.data.dataset._BLOCK_CELLS", 40 * 70)
+    monkeypatch.setattr("featsift.data.dataset.BLOCK_CELLS", 40 * 70)
     rng = np.random.default_rng(0)
     y = np.arange(40) % 2
     X = (rng.normal(size=(40, 300)) + y[:, None] * rng.random(300) * 2).clip(0)
@@ -178,10 +178,11 @@ def test_uninformative_tables_are_flagged():
         assert chosen.tolist() == [scores.anova(X, y).argmax()]
     X[:, 2] += 5 * y
     with pytest.warns(Notice, match="1 of the chosen features score 0"):
-        Filter(score_func="info_gain", n_features_to_select=2).fit(X, y)
-    X = pd.DataFrame({"barcode": [f"b{min(row, 57) if row != 58 else 56}" for row in range(60)]})
+        binned = Filter(score_func="info_gain", n_features_to_select=2).fit(X, y)
+    assert (binned.front_.ranking == np.argsort(-scores.anova(X, y))).all()
+    X = pd.DataFrame({"barcode": [f"b{min(row, 57)}" for row in range(60)], "g": X[:, 2]})
     with pytest.warns(Notice, match="'barcode', whose levels seldom repeat"):
-        Consistency().fit(X, y)
+        assert Consistency().fit(X, y).get_feature_names_out().tolist() == ["g"]
 
 
 def test_filter_takes_any_score_function():

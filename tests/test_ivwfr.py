@@ -154,6 +154,7 @@ def test_outliers_and_tiny_sparse_values_do_no_harm(monkeypatch):
     wild = np.where(np.equal(X, X.max(axis=0)), 1e30, X)
     assert (quick().fit(wild, y).intervals_ == expected).all()
     monkeypatch.setattr(forests, "_MAX_DENSE_CELLS", 0)
+    monkeypatch.setattr(forests, "_MAX_SPARSE_SHARE", 1)
     X = sparse.csr_array(np.maximum(X, 0) * 1e-12)
     y = X[:, [0, 1]].sum(axis=1) > 0
     selector = quick().fit(X, y)

@@ -84,7 +84,7 @@ def test_processes_and_turn_taking_give_the_same_result(cohort, monkeypatch):
     expected = scores()
     with parallel_config(backend="loky"):
         assert (scores() == expected).all()
-    monkeypatch.setattr(tasks, "_BYTES_TOO_LARGE_TO_COPY", 0)
+    monkeypatch.setattr(tasks, "_SPARE_BYTES", 0)
     assert (scores() == expected).all()
 
 

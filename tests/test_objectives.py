@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import twins
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
@@ -54,6 +55,32 @@ def test_neighbours_equal_twin_on_tied_data(regression, grouped):
         for mask in masks
     ]
     assert np.allclose(neighbours(X, y, groups).predict(masks), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_mostly_zero_columns_equal_twin_however_they_are_stored(regression):
+    rng = np.random.default_rng(3)
+    X = (
+        rng.integers(1, 4, size=(70, 600))
+        * (rng.random((70, 600)) < 0.02)
+        * rng.lognormal(0, 5, 600)
+    )
+    X[:, 2:6], X[60:] = rng.normal(size=(70, 4)), X[:10]
+    y = rng.normal(size=70) if regression else rng.integers(3, size=70)
+    X = X[:, X.any(axis=0)]
+    kept, columns = np.array([0, 2]), np.setdiff1d(np.arange(X.shape[1]), [0, 2])
+    masks = masks_of(rng, len(columns), [0, 1, 5, 40, 200, len(columns)])
+    expected = [
+        twins.left_out_predictions(X[:, [*kept, *columns[mask]]], y, 5, regression=regression)
+        for mask in masks
+    ]
+    for table in X, sparse.csr_array(X):
+        objective = NeighbourError(check_dataset(table, y), columns, kept)
+        assert objective._thin
+        # Far from all others, a row has neighbours that float32 cannot tell apart.
+        assert np.isclose(objective.predict(masks), expected, atol=1e-5).mean() > 0.995
+        alone = objective(np.eye(9, len(columns), 1, dtype=bool))
+        assert objective.single_errors(range(1, 10)) == pytest.approx(alone)
 
 
 def test_groups_are_left_out_whole():

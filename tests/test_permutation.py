@@ -219,6 +219,7 @@ def test_long_runs_and_sampled_rows_are_announced(monkeypatch):
     X, y, _ = table()
     with pytest.warns(Notice, match="random 40 of the 80 rows"):
         PermutationImportance(estimator=LogisticRegression(), max_rows=40).fit(X, y)
-    monkeypatch.setattr(permutation, "_SECONDS_WORTH_A_NOTICE", 0)
-    with pytest.warns(Notice, match="LogisticRegression 25 times will take"):
+    monkeypatch.setattr("featsift.runtime.pace._SECONDS_WORTH_A_NOTICE", 0)
+    monkeypatch.setattr("featsift.runtime.pace._SECONDS_TO_JUDGE_BY", 0)
+    with pytest.warns(Notice, match="Shuffling will take .* Lower n_repeats"):
         PermutationImportance(estimator=LogisticRegression()).fit(X, y)

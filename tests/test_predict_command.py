@@ -151,3 +151,28 @@ def test_panel_of_text_features_alone(run):
     table.to_csv("old.csv", index=False)
     run("select old.csv --target y --method anova --model linear --out o")
     assert "Accuracy 1.00" in run("predict o old.csv")
+
+
+def test_features_of_one_name_are_never_matched_by_a_changed_order(run, make_cohort):
+    old, new = (make_cohort(seed=seed).rename(columns={"g5": "g1"}) for seed in (0, 1))
+    old.to_csv("old.csv", index=False)
+    run(f"{SELECT} --target status --size 2")
+    new.to_csv("same.csv", index=False)
+    assert "Note" not in run("predict o same.csv --out same-out.csv")
+    new.iloc[:, ::-1].to_csv("reversed.csv", index=False)
+    assert "not in the same places" in run("predict o reversed.csv", status=1)
+    apart = make_cohort(seed=1).rename(columns={"g5": "g1 (2)"})
+    apart.iloc[:, ::-1].to_csv("apart.csv", index=False)
+    run("predict o apart.csv --out apart-out.csv")
+    assert Path("apart-out.csv").read_text() == Path("same-out.csv").read_text()
+
+
+def test_training_samples_never_pass_for_a_validation(run, new, make_cohort):
+    again = run("predict o old.csv")
+    assert ("They all trained this model" in again, "interval" in again) == (True, False)
+    fresh = make_cohort(30, 1)
+    fresh.to_csv("fresh.csv", index=False)
+    pd.concat([make_cohort(), fresh]).to_csv("mixed.csv", index=False)
+    alone, mixed = run("predict o fresh.csv"), run("predict o mixed.csv")
+    assert "60 sample(s) trained this model" in mixed
+    assert alone[alone.index("On the 30") :][:100] in mixed

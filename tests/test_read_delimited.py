@@ -139,12 +139,39 @@ def test_ids_are_never_features(read):
     rows = [f"{i + 1},{i % 5 + 0.5},C{i}O,{i // 2 + 70},{i % 2},{i * i},{i % 2}" for i in range(12)]
     content = "\n".join(["n,ID1,structure,patient_id,subject,BID,class", *rows, ""])
     table = read(content)
-    assert table.id_columns == ["n", "structure", "patient_id"]
+    assert read(content, group="").id_columns == ["n", "structure", "patient_id"]
     assert table.feature_names == ["ID1", "subject", "BID"]
     assert table.sample_ids[0] == "C0O"
-    assert "--group 'patient_id'" in table.notes[0]
+    assert (table.groups.name, "--group ''" in table.notes[0]) == ("patient_id", True)
+    assert (read(content, group="").groups, read(content, keep=["patient_id"]).groups) == (
+        None,
+    ) * 2
     grouped = read(content, group="Patient_ID")
     assert (grouped.groups.name, grouped.groups.nunique(), grouped.notes) == ("patient_id", 6, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "rows_each", "role"),
+    [
+        ("donor", 4, "group"),
+        ("patient_id", 10, "group"),
+        ("sample_id", 2, "group"),
+        ("site_id", 10, "note"),
+        ("animal", 10, "feature"),
+    ],
+)
+def test_repeating_subjects_are_groups_by_default(read, name, rows_each, role):
+    labels = ["", "", *(f"s{row // rows_each}" for row in range(2, 60))]
+    table = read(
+        f"a,{name},class\n" + "".join(f"{i}.5,{s},{i % 2}\n" for i, s in enumerate(labels))
+    )
+    assert (name in table.feature_names) == (role == "feature")
+    assert (f"--group {name!r}" in str(table.notes)) == (role == "note")
+    if role == "group":
+        assert table.groups.tolist()[2:] == labels[2:]
+        assert table.groups.nunique() == len(set(labels)) + 1
+    else:
+        assert table.groups is None
 
 
 def test_expected_features_are_not_ids_and_show_the_orientation(read):

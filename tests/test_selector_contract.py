@@ -1,5 +1,6 @@
 """What every method promises, whatever the input."""
 
+import itertools
 import pickle
 import random
 import subprocess
@@ -10,15 +11,22 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from featsift import InputError, Notice
+from featsift import InputError, Notice, evaluate
 from featsift.methods import METHODS, make_selector
 
 pytestmark = pytest.mark.filterwarnings("ignore::featsift.Notice")
 
 # Small budgets keep the suite quick. They change no behaviour that is checked here.
 QUICK = {"n_evaluations": 400, "population_size": 20, "n_estimators": 8, "n_splits": 2}
+
+
+# `auto` uses chance, but orders the columns by their values first.
+DETERMINISTIC = ["auto", "cfs", "consistency", *(m for m in METHODS if METHODS[m].options)]
 
 
 def quick(method, **options):
@@ -63,12 +71,125 @@ def test_result_ignores_labels_units_storage_and_threads(selector):
     assert outcome(selector, sparse.csr_array(X), y) == expected
 
 
+def random_table(seed):
+    """Skewed columns in many units, a few of which tell classes or an outcome. Some have gaps."""
+    rng = np.random.default_rng(seed)
+    n_rows, n_features, n_classes = rng.integers(40, 70), rng.integers(8, 25), 2 + seed % 3
+    y = rng.permutation(n_rows) % n_classes
+    X = rng.normal(size=(n_rows, n_features))
+    X[:, :4] += rng.normal(0, 1.5, (n_classes, 4))[y]
+    X = np.exp(X / 2) * rng.lognormal(0, 3, n_features)
+    X[rng.random(X.shape) < 0.03 * (seed % 2)] = np.nan
+    return X, y, rng
+
+
+@pytest.mark.parametrize("method", DETERMINISTIC)
+@pytest.mark.parametrize("seed", range(6))
+def test_column_order_units_and_label_names_change_nothing(method, seed):
+    X, y, rng = random_table(seed)
+    order, units = rng.permutation(X.shape[1]), 10.0 ** rng.integers(-6, 7, X.shape[1])
+    names = np.array(["d", "c", "a", "b"])[y]
+    expected, selector = outcome(quick(method), X, y), quick(method)
+    assert outcome(selector, X * units, names) == expected
+    # Consistency's merit counts rows, so its candidates tie exactly at most steps.
+    if method != "consistency":
+        assert [sorted(order[s]) for s in outcome(selector, X[:, order], y)] == expected
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_caps_and_kept_features_hold(selector, seed):
+    X, y, rng = random_table(seed)
+    kept = rng.choice(X.shape[1], rng.integers(1, 4), replace=False).tolist()
+    cap = len(kept) + int(rng.integers(1, 4))
+    for subset in outcome(selector, X, y, keep=kept, max_features=cap):
+        assert set(kept) <= set(subset)
+        assert len(set(subset)) == len(subset) <= cap
+
+
+def test_frames_and_sparse_matrices_are_untouched(selector):
+    X, y = table()
+    X[np.abs(X) < 0.5], X[::7, 1] = 0, np.nan
+    frame = pd.DataFrame(X).add_prefix("g").assign(site=np.where(X[:, 0] > 0, "a", "b"))
+    stored = sparse.csc_array(X)
+    stored.data[0] = 0
+    before = frame.copy(), stored.copy()
+    selector.fit(frame, pd.Series(y)).fit(stored, y)
+    assert frame.equals(before[0])
+    assert np.array_equal(stored.data, before[1].data, equal_nan=True)
+    assert np.array_equal(stored.indices, before[1].indices)
+
+
+def test_large_mostly_zero_table_gives_one_result_however_it_is_stored(selector, monkeypatch):
+    monkeypatch.setattr("featsift.scores.forests._MAX_DENSE_CELLS", 0)
+    monkeypatch.setattr("featsift.objectives.neighbours._THIN_COLUMNS_WORTH_IT", 1)
+    X, y = table(n_features=50)
+    X[:, 3:][np.abs(X[:, 3:]) < 2.1], X[::9, 2] = 0, np.nan
+    assert outcome(selector, sparse.csr_array(X), y) == outcome(selector, X, y)
+
+
+def test_text_levels_have_no_order(selector):
+    X, y = table(n_rows=60)
+    site = 2 * (np.arange(60) % 2) + y
+    frame = pd.DataFrame(X[:, 6:]).add_prefix("g").assign(site=np.array([*"abcd"])[site])
+    assert outcome(selector, frame, y, n_features_to_select=1)[0] == [4]
+
+
+def test_bad_data_is_refused_by_name(selector):
+    X, y = table()
+    frame, labels = pd.DataFrame(X).add_prefix("g"), pd.Series(y)
+    for bad_X, bad_y, message in [
+        (frame.assign(g3=frame.g3.mask(frame.index == 7, np.inf)), y, "'g3' holds inf in row 7"),
+        (frame, labels.mask(labels.index == 5), r"missing \(NaN\) in 1 row\(s\): 5"),
+        (frame, labels[::-1], r"another order. Align them with y.loc\[X.index\]"),
+        (frame.rename(columns={"g1": "g0"}), y, "share a name: 'g0'"),
+        (sparse.coo_array((48, 10**12)), y, "limit is 10,000,000 of each"),
+        (np.broadcast_to(0.0, (10**6, 10**6)), y, "cells unless it is sparse"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            selector.fit(bad_X, bad_y)
+
+
+@pytest.mark.parametrize("method", ["lmsss", "psefs", "permutation", "rfecv", "daea", "sm-moea"])
+def test_nan_scores_rank_last_and_all_nan_is_an_error(method):
+    X, y = table()
+    calls = itertools.count(1)
+
+    def sometimes(model, X, y):
+        return np.nan if next(calls) % 11 == 0 else model.score(X, y)
+
+    options = {"n_evaluations": 30, "population_size": 6, "n_repeats": 2, "cv": 2}
+    selector = quick(method, max_features=3)
+    selector.set_params(**{name: options[name] for name in options.keys() & selector.get_params()})
+    with pytest.warns(Notice, match=r"NaN for \d+"):
+        assert np.isfinite(selector.set_params(scoring=sometimes).fit(X, y).front_.errors).all()
+    with pytest.raises(InputError, match="NaN"):
+        selector.set_params(scoring=lambda *_: np.nan).fit(X, y)
+
+
+def test_evaluation_shrinks_folds_and_sees_no_signal_in_noise(selector):
+    X, _ = table(n_rows=24)
+    y = np.array(["rare"] * 2 + ["a", "b"] * 11)
+    with pytest.warns(Notice, match="'rare' has only 2 samples, so 2 folds"):
+        result = evaluate(
+            selector, X[:, 6:], y, model="linear", n_repeats=1, details=False, random_state=0
+        )
+    assert len(result.chosen)
+    assert result.verdict.startswith("No better than chance")
+
+
+def test_works_in_a_grid_search_over_a_pipeline(selector):
+    pipeline = Pipeline([("select", selector), ("model", GaussianNB())])
+    search = GridSearchCV(pipeline, {"select__max_features": [2]}, cv=2, error_score="raise")
+    assert search.fit(*table()).best_score_ > 0.7
+
+
 def test_inputs_and_global_random_state_are_untouched(selector):
     X, y = table()
     X[::7, 1] = np.nan
     X.flags.writeable = y.flags.writeable = False
     before = pickle.dumps((np.random.get_state(), random.getstate()))  # noqa: NPY002
     selector.set_params(random_state=None).fit(X, y)
+    # Drawing from either generator would have moved it on.
     assert pickle.dumps((np.random.get_state(), random.getstate())) == before  # noqa: NPY002
 
 

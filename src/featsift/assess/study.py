@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -17,19 +16,19 @@ from featsift.assess.metrics import confusion_matrix, positive_class, usual_meas
 from featsift.assess.models import PanelModel, Predictions, check_model
 from featsift.assess.selecting import check_selector, select
 from featsift.assess.stability import nogueira
-from featsift.assess.tasks import Record, Task, fingerprint, run_tasks
+from featsift.assess.tasks import Record, Unit, fingerprint, run_tasks
 from featsift.assess.verdict import write_verdict
 from featsift.data.checks import check_dataset
-from featsift.data.dataset import Dataset
-from featsift.data.dataset import Task as TaskName
+from featsift.data.dataset import Dataset, Task
 from featsift.errors import notify
 from featsift.runtime.arrays import NO_INDICES, Indices
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
-from featsift.runtime.threads import n_threads, use_threads
+from featsift.runtime.threads import cached, n_threads, use_threads
 from featsift.search.prefixes import SIZE_LADDER
 from featsift.selectors.base import mention_oddities
 
 _MOST_SIZES = 16
+_BUSY_SHARE = 0.7
 
 
 @dataclass(eq=False)
@@ -58,20 +57,22 @@ class Study:
 
     def select(self) -> None:
         """Choose the final panel, on all rows."""
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         self.selection = select(self.selector, self.data, self.seed)
-        self._seconds_per_fit = (time.perf_counter() - start) * n_threads()
+        offered = (time.perf_counter() - start) * n_threads()
+        self._seconds_per_fit = min(time.process_time() - cpu_start, offered)
+        self._fills_cores = self._seconds_per_fit >= _BUSY_SHARE * offered
 
-    @cached_property
+    @cached
     def panel(self) -> Dataset:
         return self.data.take_columns(self.selection.chosen)
 
-    @cached_property
+    @cached
     def final_model(self) -> PanelModel | None:
         columns = np.arange(self.panel.n_features)
         return PanelModel.fit(self.panel, columns, self.model, self.seed) if len(columns) else None
 
-    @cached_property
+    @cached
     def features(self) -> pd.DataFrame:
         return describe_panel(self.data, self.selection.chosen, self.positive_code)
 
@@ -90,13 +91,14 @@ class Study:
         seeds = [draw_seed(self._rng) for _ in folds]
         run = fingerprint(self.data, settings, folds, seeds) if checkpoint else "fold"
         tasks = [
-            Task(f"{run}-{number}", run_fold, self.data, (fold, *settings, seed))
+            Unit(f"{run}-{number}", run_fold, self.data, (fold, *settings, seed))
             for number, (fold, seed) in enumerate(zip(folds, seeds, strict=True))
         ]
         records = run_tasks(
             tasks,
             stage="Evaluating on held-out rows",
             seconds_each=self._seconds_per_fit,
+            fills_cores=self._fills_cores,
             checkpoint=checkpoint,
             scheduler=scheduler,
         )
@@ -179,7 +181,7 @@ def evaluate(
     groups: Any = None,
     model: Any = "auto",
     positive: Any = None,
-    task: TaskName = "auto",
+    task: Task = "auto",
     n_folds: int = 5,
     n_repeats: int | None = None,
     details: bool = True,

@@ -12,12 +12,12 @@ from typing import Any
 
 import joblib
 from joblib import Parallel, delayed, parallel_config
-from scipy import sparse
 
 from featsift import __version__
 from featsift.data.dataset import Dataset
 from featsift.errors import InputError, notify, require, silenced
 from featsift.runtime.files import write_together
+from featsift.runtime.pace import announcing_long_work, expect
 from featsift.runtime.progress import Watch, current_watch, muted, report, should_stop
 from featsift.runtime.threads import n_threads, use_threads
 
@@ -26,9 +26,14 @@ Results = Generator[tuple[str, str | None], None, None]
 
 # Processes take seconds to start, and repay that by not sharing one interpreter lock.
 _SECONDS_WORTH_PROCESSES = 30
-# Each task copies its training rows. Above this size tasks take turns and share the threads.
 _BYTES_TOO_LARGE_TO_COPY = 100e6
+# A task needs up to four times its table, and a little more. Together they may take three times the
+# table and this much. The rest wait their turn, and the running ones share the threads.
+_SPARE_BYTES, _BYTES_PER_TASK = 140e6, 15e6
+# Methods expand at most about this many cells of a sparse table.
+_EXPANDED_CELLS = 10_000_000
 _CLUSTER_ATTEMPTS = 3
+_TO_BE_FASTER = "Use a faster method, more cores or a cluster. With a checkpoint it can be resumed."
 _FALSE_ALARMS = "adjusting the input task iterator", "`sklearn.utils.parallel.delayed`"
 
 
@@ -36,19 +41,13 @@ class Stopped(TimeoutError):
     """The time limit or Ctrl-C ended the work before it had a result."""
 
 
-def _stored(data: Dataset) -> list[Any]:
-    values = data.values
-    return [values.data, values.indices, values.indptr] if sparse.issparse(values) else [values]
-
-
 def fingerprint(data: Dataset, *settings: Any) -> str:
     """A name that changes with the data, the settings and featsift's version."""
-    described = data.target, data.classes, data.names.tolist(), data.levels, data.groups, data.ids
-    return joblib.hash((__version__, _stored(data), described, settings))
+    return joblib.hash((__version__, data.digest, settings))
 
 
 @dataclass(frozen=True)
-class Task:
+class Unit:
     """`work(data, *arguments)` returns a record that JSON can hold. `key` is its fingerprint."""
 
     key: str
@@ -58,17 +57,19 @@ class Task:
 
 
 def run_tasks(
-    tasks: Sequence[Task],
+    tasks: Sequence[Unit],
     *,
     stage: str,
     seconds_each: float,
+    fills_cores: bool,
     checkpoint: str | PathLike[str] | None,
     scheduler: str | None,
 ) -> list[Record]:
     """Each task's record, the same wherever it ran. Raises `Stopped` if told to stop.
 
     A finished task is kept in the `checkpoint` folder, and not run again, unless its record
-    has a `failure`, whose cause may have passed.
+    has a `failure`, whose cause may have passed. `fills_cores` says whether one task can keep
+    the threads busy, so that processes would only cost memory.
     """
     folder = None if checkpoint is None else Path(checkpoint)
     done: dict[str, Record] = {}
@@ -77,10 +78,14 @@ def run_tasks(
             done[task.key] = json.loads(path.read_text(encoding="utf-8"))
     if done:
         notify(f"Going on from an earlier run: {len(done)} of {len(tasks)} fits were finished.")
-    report(stage, len(done), len(tasks))
     waiting = [task for task in tasks if task.key not in done]
-    results = _on_cluster(waiting, scheduler) if scheduler else _here(waiting, seconds_each)
-    with _without_false_alarms(), closing(results):
+    results = (
+        _on_cluster(waiting, scheduler) if scheduler else _here(waiting, seconds_each, fills_cores)
+    )
+    with _without_false_alarms(), closing(results), announcing_long_work(_TO_BE_FASTER):
+        report(stage, len(done), len(tasks))
+        if not scheduler:
+            expect(stage, seconds_each * len(waiting) / n_threads())
         for key, text in results:
             if text is not None:
                 done[key] = json.loads(text)
@@ -127,21 +132,26 @@ def _run(
         return key, None if should_stop() else json.dumps(record, default=lambda v: v.tolist())
 
 
-def _through_joblib(tasks: Sequence[Task], threads: int, **options: Any) -> Results:
+def _through_joblib(tasks: Sequence[Unit], threads: int, **options: Any) -> Results:
     outer = current_watch()
     calls = (delayed(_run)(t.key, t.work, t.data, t.arguments, threads, outer) for t in tasks)
     yield from Parallel(return_as="generator_unordered", batch_size=1, **options)(calls)
 
 
-def _here(tasks: Sequence[Task], seconds_each: float) -> Results:
-    largest = max((_stored(task.data)[0].nbytes for task in tasks), default=0)
-    if largest > _BYTES_TOO_LARGE_TO_COPY:
-        return _through_joblib(tasks, n_threads(), n_jobs=1)
+def _here(tasks: Sequence[Unit], seconds_each: float, fills_cores: bool) -> Results:
+    tables = {id(task.data): task.data for task in tasks}.values()
+    stored = max((data.n_bytes for data in tables), default=0)
+    cells = max((data.n_rows * data.n_features for data in tables), default=0)
+    needed = 4 * max(stored, 4 * min(cells, _EXPANDED_CELLS)) + _BYTES_PER_TASK
+    n_fitting = int((3 * stored + _SPARE_BYTES) / needed)
     is_long = seconds_each * len(tasks) > _SECONDS_WORTH_PROCESSES
-    return _through_joblib(tasks, 1, n_jobs=n_threads(), prefer=None if is_long else "threads")
+    if is_long and not fills_cores and stored <= _BYTES_TOO_LARGE_TO_COPY:
+        return _through_joblib(tasks, 1, n_jobs=n_threads())
+    abreast = max(min(n_threads(), n_fitting, len(tasks)), 1)
+    return _through_joblib(tasks, n_threads() // abreast, n_jobs=abreast, prefer="threads")
 
 
-def _on_cluster(tasks: Sequence[Task], address: str) -> Results:
+def _on_cluster(tasks: Sequence[Unit], address: str) -> Results:
     distributed = require("distributed", extra="cluster", purpose="Running on a Dask cluster")
     try:
         client = distributed.Client(address, timeout=10)

@@ -14,11 +14,10 @@ from featsift.assess.holdout import MIN_FITS, check_repeats, outer_folds
 from featsift.assess.indicators import front_indicators
 from featsift.assess.models import check_model
 from featsift.assess.selecting import check_selector
-from featsift.assess.tasks import Record, Task, fingerprint, run_tasks
+from featsift.assess.tasks import Record, Unit, fingerprint, run_tasks
 from featsift.assess.trial import Protocol, run_trial
 from featsift.data.checks import check_dataset
-from featsift.data.dataset import Dataset
-from featsift.data.dataset import Task as TaskName
+from featsift.data.dataset import Dataset, Task
 from featsift.data.folds import Fold, make_holdout
 from featsift.errors import InputError, notify
 from featsift.methods import make_selector
@@ -28,8 +27,8 @@ from featsift.runtime.threads import use_threads
 
 Key = tuple[str, str, int]
 
-# Only a guess, by which a long comparison gets processes and a short one threads.
-_SECONDS_PER_TRIAL = 0.5
+# Only guesses, by which a long comparison on small tables gets processes, and any other threads.
+_SECONDS_PER_TRIAL, _CELLS_THAT_FILL_CORES = 0.5, 5_000_000
 
 
 def compare(
@@ -38,7 +37,7 @@ def compare(
     y: Any = None,
     *,
     groups: Any = None,
-    task: TaskName = "auto",
+    task: Task = "auto",
     model: Any = "auto",
     n_folds: int = 5,
     n_repeats: int | None = None,
@@ -79,7 +78,7 @@ def compare(
     if front_scoring is not None and front_scoring not in MEASURES:
         raise InputError(f"front_scoring is {front_scoring!r}. Choose from {', '.join(MEASURES)}.")
     seed = draw_seed(make_rng(random_state))
-    tasks: dict[Key, Task] = {}
+    tasks: dict[Key, Unit] = {}
     records: dict[Key, Record] = {}
     shapes = {}
     for name, given in _name_datasets(data, y, groups).items():
@@ -100,12 +99,15 @@ def compare(
             for method, selector in selectors.items():
                 arguments = fold, selector, protocol, (seed + split) % 2**31
                 key = joblib.hash((identity, method, arguments if checkpoint else split))
-                tasks[name, method, split] = Task(key, run_trial, dataset, arguments)
+                tasks[name, method, split] = Unit(key, run_trial, dataset, arguments)
     with use_threads(n_jobs):
         finished = run_tasks(
             list(tasks.values()),
             stage="Comparing",
             seconds_each=_SECONDS_PER_TRIAL,
+            fills_cores=all(
+                rows * width >= _CELLS_THAT_FILL_CORES for rows, width, *_ in shapes.values()
+            ),
             checkpoint=checkpoint,
             scheduler=scheduler,
         )

@@ -32,6 +32,9 @@ class _Commands(click.Group):
             raise
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            advice = "Close other programs, or use a larger machine or a part of the table."
+            raise click.ClickException(f"Out of memory. {advice} {error}".strip()) from error
         except KeyboardInterrupt:
             click.echo("Stopped.", err=True)
             ctx.exit(INTERRUPTED)

@@ -15,8 +15,7 @@ from featsift.cli.options import (
     split_names,
     take,
 )
-from featsift.cli.reading import reading_options
-from featsift.cli.select import check_table, take_reading
+from featsift.cli.reading import check_table, read, reading_options, take_reading
 from featsift.errors import InputError
 from featsift.methods import make_selector
 
@@ -42,9 +41,8 @@ from featsift.methods import make_selector
 def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: Any) -> None:
     """Compare methods on the same splits of one or more files."""
     from featsift.assess import tournament
-    from featsift.assess.tasks import Stopped, fingerprint
+    from featsift.assess.tasks import Stopped
     from featsift.cli import show
-    from featsift.data.readers import read_table
     from featsift.report.comparison import FILES, comparison_files
     from featsift.report.folder import OutputFolder
     from featsift.report.run import RunOptions
@@ -56,7 +54,7 @@ def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: An
     are_stems_distinct = len({path.stem for path in data}) == len(set(data))
     datasets, kept = {}, set()
     for path in data:
-        table = read_table(path, **reading)
+        table = read(path, reading, run.jobs)
         name = path.stem if are_stems_distinct else str(path)
         datasets[name] = check_table(table, task)
         show.understanding(table, datasets[name], name)
@@ -65,10 +63,7 @@ def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: An
         raise InputError("The files spell the features of --keep differently. Rename them alike.")
     for selector in selectors.values():
         selector.set_params(keep=list(next(iter(kept))) or None)
-    identity = fingerprint(datasets[name], methods, options)
-    folder = OutputFolder.claim(
-        run.out, Path("featsift-comparison"), identity, FILES, run.overwrite
-    )
+    folder = OutputFolder.claim(run.out, Path("featsift-comparison"), FILES, run.overwrite)
     try:
         with watch(time_limit=run.time_limit) as state:
             found = tournament.compare(

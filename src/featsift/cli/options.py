@@ -60,7 +60,11 @@ def _names_option(flag: str, meaning: str) -> Any:
 
 column_options = together(
     click.option("--target", metavar="COLUMN", help="The outcome to predict."),
-    click.option("--group", metavar="COLUMN", help="The subject, where one gives several samples."),
+    click.option(
+        "--group",
+        metavar="COLUMN",
+        help="The subject, where one gives several samples. By default an id that repeats.",
+    ),
     _names_option("--keep", "Features that are always in the panel, such as age."),
     _names_option("--drop", "Columns that must not be used."),
     click.option(

@@ -1,6 +1,5 @@
 """`featsift select`."""
 
-from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,12 +16,10 @@ from featsift.cli.options import (
     take,
     together,
 )
-from featsift.cli.reading import reading_options
-from featsift.errors import InputError
+from featsift.cli.reading import check_table, read, reading_options, take_reading
 from featsift.methods import DEFAULT_METHOD, make_selector
 
 if TYPE_CHECKING:
-    from featsift.data.dataset import Dataset
     from featsift.data.readers import Table
     from featsift.report.record import Record
 
@@ -52,19 +49,9 @@ selection_options = together(
 @reading_options
 def select(data: Path, **options: Any) -> None:
     """Choose a panel of features from DATA, and test it on held-out samples."""
-    from featsift.data.readers import read_table
-
     reading = take_reading(options)
     make_selector(options["method"], **options["settings"])  # Fail before a long read.
-    table = read_table(data, **reading)
-    select_from(table, data.name, **options)
-
-
-def take_reading(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove and return the options that `read_table` takes."""
-    from featsift.data.readers import read_table
-
-    return {name: options.pop(name) for name in signature(read_table).parameters if name in options}
+    select_from(read(data, reading, options["jobs"]), data.name, **options)
 
 
 def select_from(table: "Table", source: str, *, task: Any = "auto", **options: Any) -> "Record":
@@ -77,7 +64,6 @@ def select_from(table: "Table", source: str, *, task: Any = "auto", **options: A
     context = click.get_current_context()
     method, seed = options["method"], options["seed"]
     data = check_table(table, task)
-    table.X = None  # `data` may hold a copy, and a large table should not be in memory twice.
     show.understanding(table, data, source)
     shared = {
         "n_features_to_select": options["size"],
@@ -98,13 +84,3 @@ def select_from(table: "Table", source: str, *, task: Any = "auto", **options: A
     if outcome.was_interrupted:
         context.exit(INTERRUPTED)
     return outcome.record
-
-
-def check_table(table: "Table", task: Any) -> "Dataset":
-    from featsift.data.checks import check_dataset
-
-    if table.y is None:
-        raise InputError("There is no outcome to predict. Name its column with --target.")
-    return check_dataset(
-        table.X, table.y, groups=table.groups, task=task, names=table.feature_names
-    )

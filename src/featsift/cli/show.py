@@ -121,6 +121,8 @@ def cohort(table: Table, predictions: pd.DataFrame, score: CohortScore | None, o
     if score:
         is_classification = score.confusion is not None
         found = f": {describe_error(score.estimate, is_classification)}" if score.estimate else ""
+        if score.is_of_training_samples:
+            found = ". They all trained this model, so these figures flatter it and test nothing."
         say(f"\nOn the {score.n_samples:,} with a known outcome{found}", "bold")
         _measures(score.measures, score.positive)
         if score.confusion is not None:

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from featsift.data.dataset import Dataset, Task
 from featsift.data.features import encode_features, find_ids, listed
+from featsift.data.limits import MAX_CLASSES, check_size
 from featsift.errors import InputError
 from featsift.runtime.arrays import Array, Indices
 
@@ -45,6 +46,7 @@ def check_dataset(
         return X
     if y is None:
         raise InputError("Selection requires y to be passed, but the target y is None.")
+    check_size(getattr(X, "shape", ()), is_sparse=sparse.issparse(X))
     rows = X.index if isinstance(X, pd.DataFrame) else None
     if rows is None:
         X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
@@ -135,10 +137,11 @@ def _encode_target(y: pd.Series, task: Task) -> tuple[Array, Array | None]:
     if labels.dtype == object and pd.api.types.infer_dtype(labels).startswith("mixed"):
         labels = labels.astype(str)
     classes, codes = np.unique(labels, return_inverse=True)
-    if len(classes) > max(len(y) / 2, 2):
+    if len(classes) > min(max(len(y) / 2, 2), MAX_CLASSES):
         raise InputError(
-            f"y has {len(classes)} classes in {len(y)} rows: {listed(classes)}. If it is a "
-            "measurement, make every value a number; otherwise merge the rare classes."
+            f"y has {len(classes)} classes in {len(y)} rows: {listed(classes)}. The limit is half "
+            f"the rows, or {MAX_CLASSES:,}. If it is a measurement, make every value a number; "
+            "otherwise merge the rare classes."
         )
     return codes, classes
 

@@ -1,22 +1,24 @@
 """The checked data set that every method works on."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
+import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from featsift.errors import InputError
 from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices
+from featsift.runtime.threads import cached
 
 Task: TypeAlias = Literal["auto", "classification", "regression"]
 
 # Cells in one block of columns: large enough to hide Python, small enough to stay in cache.
-_BLOCK_CELLS = 2**19
+BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,31 +75,31 @@ class Dataset:
         """The target as the user gave it."""
         return self.target if self.classes is None else self.classes[self.target]
 
-    @cached_property
+    @cached
     def class_counts(self) -> Indices:
         return np.bincount(self.target, minlength=self.n_classes)
 
-    @cached_property
+    @cached
     def weights(self) -> Floats:
         """Row weights that sum to 1 and give each class the same total."""
         if not self.is_classification:
             return np.full(self.n_rows, 1 / self.n_rows)
         return 1 / (self.class_counts[self.target] * np.count_nonzero(self.class_counts))
 
-    @cached_property
+    @cached
     def subjects(self) -> Indices:
         """Each row's independent unit, numbered from 0: its group, or else the row itself."""
         if self.groups is None:
             return np.arange(self.n_rows)
         return np.unique(self.groups, return_inverse=True)[1]
 
-    @cached_property
+    @cached
     def is_text(self) -> Array:
         mask = np.zeros(self.n_features, dtype=bool)
         mask[list(self.levels)] = True
         return mask
 
-    @cached_property
+    @cached
     def ranges(self) -> tuple[Floats, Floats]:
         """Each column's lowest and highest observed value; NaN where it has none."""
         if sparse.issparse(self.values):
@@ -105,13 +107,29 @@ class Dataset:
             return low.toarray().ravel(), high.toarray().ravel()
         return np.fmin.reduce(self.values, axis=0), np.fmax.reduce(self.values, axis=0)
 
-    @cached_property
+    @cached
     def usable(self) -> Indices:
         """The columns that may be chosen: those that vary and are not ids."""
         low, high = self.ranges
         varies = low < high
         varies[self.ids] = False
         return np.flatnonzero(varies)
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(array.nbytes for array in self._arrays)
+
+    @cached
+    def digest(self) -> str:
+        """A hash of everything that a result can depend on."""
+        names = json.dumps(self.names.tolist())  # Pickling a million names would take seconds.
+        described = self.target, self.classes, names, self.levels, self.groups, self.ids
+        return joblib.hash((self._arrays, described), "sha1")
+
+    @property
+    def _arrays(self) -> list[Array]:
+        values = self.values
+        return [values.data, values.indices, values.indptr] if sparse.issparse(values) else [values]
 
     def columns(self, indices: Indices | slice) -> Floats:
         """These columns as a dense array of shape (n_rows, n_indices), perhaps a view."""
@@ -124,7 +142,12 @@ class Dataset:
     @property
     def block_size(self) -> int:
         """How many columns to make dense at a time."""
-        return max(_BLOCK_CELLS // self.n_rows, 1)
+        return max(BLOCK_CELLS // self.n_rows, 1)
+
+    def split(self, indices: Indices, step: int | None = None) -> list[Indices]:
+        """Columns in small blocks. Unlike the slices of `spread`, these ignore the thread count."""
+        step = min(step or self.block_size, self.block_size)
+        return [indices[start : start + step] for start in range(0, len(indices), step)]
 
     def blocks(self, indices: Indices) -> Iterator[tuple[slice, Floats]]:
         """Walk over columns in small dense blocks, with each one's place in `indices`."""
@@ -143,7 +166,7 @@ class Dataset:
             values=self.values[:, indices],
             names=self.names[indices],
             levels={int(place): self.levels[indices[place]] for place in texts},
-            ids=np.flatnonzero(np.isin(indices, self.ids)),
+            ids=np.flatnonzero(np.isin(indices, self.ids)) if len(self.ids) else NO_INDICES,
         )
 
     def find(self, features: Sequence[str | int] | str | None) -> Indices:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from featsift.errors import InputError
-from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.arrays import Array, Floats, Indices, as_dense
 
 # In fewer rows, a real measurement could count upwards by chance.
 _MIN_ROWS_FOR_ROW_NUMBER = 8
@@ -108,7 +108,7 @@ def find_ids(values: Any, levels: dict[int, Array]) -> Indices:
     n_rows = values.shape[0]
 
     def column(place: int) -> Floats:
-        return _dense(values[:, [place]]).ravel()
+        return as_dense(values[:, [place]]).ravel()
 
     ids = [
         place
@@ -116,12 +116,8 @@ def find_ids(values: Any, levels: dict[int, Array]) -> Indices:
         if len(found) > 2 and len(found) == np.count_nonzero(~np.isnan(column(place)))
     ]
     if n_rows >= _MIN_ROWS_FOR_ROW_NUMBER:
-        first, last = _dense(values[[0, n_rows - 1]])
+        first, last = as_dense(values[[0, n_rows - 1]])
         with np.errstate(invalid="ignore"):
             suspects = np.flatnonzero(((first == 0) | (first == 1)) & (last - first == n_rows - 1))
         ids += [place for place in suspects.tolist() if (np.diff(column(place)) == 1).all()]
     return np.unique(np.array(ids, dtype=np.intp))
-
-
-def _dense(values: Any) -> Floats:
-    return values.toarray() if sparse.issparse(values) else values

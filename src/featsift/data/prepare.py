@@ -1,6 +1,6 @@
 """Complete, unit-free numbers for methods that cannot take missing values or text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from featsift.data.dataset import Dataset
+from featsift.data.thin import fill_sparse
 from featsift.runtime.arrays import Floats, Indices
+from featsift.runtime.threads import thread_map
 
 # A text column's rarer levels share the all-zero pattern, which bounds its width.
 MAX_LEVELS = 64
@@ -42,8 +44,11 @@ class Standardiser:
     @classmethod
     def fit(cls, data: Dataset, columns: Indices) -> "Standardiser":
         centres, spreads = np.empty((2, len(columns)))
-        for part, block in data.blocks(columns):
-            centres[part], spreads[part] = _moments(block)
+
+        def measure(part: slice) -> None:
+            centres[part], spreads[part] = _moments(data.columns(columns[part]))
+
+        spread_blocks(measure, data, len(columns))
         widths = np.ones(len(columns), dtype=np.intp)
         shares = {}
         for place in np.flatnonzero(data.is_text[columns]):
@@ -63,8 +68,11 @@ class Standardiser:
     def transform(self, data: Dataset, dtype: Any = np.float32) -> Floats:
         """An array of shape (n_rows, n_outputs), whose columns are contiguous."""
         result = np.empty((data.n_rows, len(self.owners)), dtype=dtype, order="F")
-        for part, block in data.blocks(self.columns[self.owners]):
-            result[:, part] = self.scale(block, part)
+
+        def fill(part: slice) -> None:
+            result[:, part] = self.scale(data.columns(self.columns[self.owners[part]]), part)
+
+        spread_blocks(fill, data, len(self.owners))
         return result
 
     def scale(self, block: Floats, outputs: slice = slice(None)) -> Floats:
@@ -102,15 +110,22 @@ def standardise(data: Dataset, columns: Indices, dtype: Any = np.float32) -> tup
     return standardiser.transform(data, dtype), standardiser.owners
 
 
+def output_starts(data: Dataset, columns: Indices) -> Indices:
+    """Where each column's outputs begin, with text as indicators, and where the last one ends."""
+    widths, is_text = np.ones(len(columns), dtype=np.intp), data.is_text[columns]
+    widths[is_text] = np.bincount(Standardiser.fit(data, columns[is_text]).owners)
+    return np.concatenate([[0], np.cumsum(widths)])
+
+
 def standardise_blocks(data: Dataset, columns: Indices) -> Iterator[tuple[Standardiser, Floats]]:
     """Standardise a few columns at a time, so that no copy of a large table is ever held."""
-    for start in range(0, len(columns), data.block_size):
-        scaler = Standardiser.fit(data, columns[start : start + data.block_size])
+    for block in data.split(columns):
+        scaler = Standardiser.fit(data, block)
         yield scaler, scaler.transform(data)
 
 
 def fill_and_encode(data: Dataset, columns: Indices) -> tuple[Any, Indices]:
-    """Like `standardise`, but values keep their own units and a complete sparse table stays sparse.
+    """Like `standardise`, but values keep their own units and a sparse table stays sparse.
 
     This suits code that needs counts or signs as they are, such as scikit-learn's `chi2`.
     """
@@ -118,10 +133,21 @@ def fill_and_encode(data: Dataset, columns: Indices) -> tuple[Any, Indices]:
     if not data.levels and not np.isnan(stored.sum()):
         is_whole = np.array_equal(columns, np.arange(data.n_features))
         return data.values if is_whole else data.values[:, columns], np.arange(len(columns))
+    if sparse.issparse(data.values):
+        return fill_sparse(data, columns), np.arange(len(columns))
     scaler = Standardiser.fit(data, columns)
     values = np.empty((data.n_rows, len(scaler.owners)), dtype=data.values.dtype, order="F")
-    for part, block in data.blocks(columns[scaler.owners]):
-        levels = scaler.levels[part]
+
+    def fill(part: slice) -> None:
+        block, levels = data.columns(columns[scaler.owners[part]]), scaler.levels[part]
         known = np.where(levels >= 0, block == levels, block)
         values[:, part] = np.where(np.isnan(block), scaler.centres[part], known)
+
+    spread_blocks(fill, data, len(scaler.owners))
     return values, scaler.owners
+
+
+def spread_blocks(task: Callable[[slice], object], data: Dataset, n_columns: int) -> None:
+    """Call `task` on blocks of columns, across the threads. One block is not worth a second."""
+    step = data.block_size
+    thread_map(task, [slice(start, start + step) for start in range(0, n_columns, step)])

@@ -71,7 +71,7 @@ class EstimatorError(Objective):
         return self._fold_errors(masks).std(axis=1, ddof=1) / np.sqrt(len(self._folds))
 
     def _fold_errors(self, masks: Masks) -> Floats:
-        scores = thread_map(self._fold_scores, masks)
+        scores = thread_map(self._fold_scores, masks, stage="Cross-validating a batch")
         return self._best - np.reshape(scores, (len(masks), len(self._folds)))
 
     def _fold_scores(self, mask: Masks) -> list[float]:

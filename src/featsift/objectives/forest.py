@@ -1,18 +1,18 @@
 """What a scikit-learn forest or tree predicts when subsets of its features are shuffled."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import ensemble, tree
 
+from featsift.data.dataset import BLOCK_CELLS
 from featsift.objectives import forest_kernels as kernels
 from featsift.objectives.forest_kernels import BATCH, WORD, Arrays
-from featsift.runtime.arrays import Array, Floats, Indices, Masks
+from featsift.runtime.arrays import Array, Floats, Indices, Masks, as_dense
 from featsift.runtime.lanes import LANES
-from featsift.runtime.threads import spread
+from featsift.runtime.threads import cached, spread
 
 _COMPILED = (
     ensemble.RandomForestClassifier,
@@ -85,7 +85,7 @@ class ShuffledForest:
 
     Parameters
     ----------
-    values : array of shape (n_rows, n_inputs)
+    values : array or CSC matrix of shape (n_rows, n_inputs)
         The columns `forest.inputs`.
     features : array of shape (n_inputs,)
         Each input's feature, from 0. Inputs of one feature are shuffled together.
@@ -96,16 +96,16 @@ class ShuffledForest:
     def __init__(
         self,
         forest: Forest,
-        values: Floats,
+        values: Any,
         features: Indices,
         n_permutations: int,
         rng: np.random.Generator,
         classes: Indices | None = None,
     ) -> None:
-        self._forest, self._n_rows = forest, len(values)
+        self._forest, self._n_rows = forest, values.shape[0]
         self.n_features, self.n_permutations = int(features.max(initial=-1)) + 1, n_permutations
         self._split_features = features[forest.split_inputs]
-        groups = np.zeros(len(values), dtype=np.intp) if classes is None else classes
+        groups = np.zeros(self._n_rows, dtype=np.intp) if classes is None else classes
         # In order of appearance, so that the classes' names cannot change a sum.
         members = [np.flatnonzero(groups == group) for group in pd.unique(groups)]
         padded = [np.pad(rows, (0, -len(rows) % WORD), constant_values=-1) for rows in members]
@@ -115,20 +115,22 @@ class ShuffledForest:
         self._word_weights = 1 / (counts * len(members) * forest.n_trees)
         everything = np.ones((len(forest.leaf_values), 1), dtype=bool)
         self._routes = self._trace(everything if classes is None else forest.leaf_values > 0)
-        self._values, self._features = np.ascontiguousarray(values.T, dtype=np.float32), features
-        self._plain = self._sides_for(self._values, self._rows[None])
+        self._values, self._features = values, features
+        self._plain = self._sides_for(self._rows[None])
         self.renew(rng)
 
     def renew(self, rng: np.random.Generator) -> None:
         """Replace the bank by fresh permutations."""
         # One order of each feature's own, followed by one of a few common ones, makes the features
         # independent for far fewer random numbers than a permutation for every pair would take.
-        rows = np.arange(self._n_rows, dtype=np.int32)
-        self._own = rng.permuted(np.tile(rows, (self.n_features, 1)), axis=1)
-        self._common = rng.permuted(np.tile(rows, (self.n_permutations, 1)), axis=1)
         self._sides: Arrays = ()  # Frees the old bank first.
-        mixed = np.take_along_axis(self._values, self._own[self._features], axis=1)
-        bank = self._sides_for(mixed, self._common[:, self._rows])
+        rows = np.arange(self._n_rows, dtype=np.min_scalar_type(self._n_rows))
+        self._own, self._common = (
+            np.tile(rows, (n, 1)) for n in (self.n_features, self.n_permutations)
+        )
+        for orders in self._own, self._common:
+            rng.permuted(orders, axis=1, out=orders)
+        bank = self._sides_for(self._common[:, self._rows], self._own)
         self._sides = self._plain, bank, self._split_features, self._forest.first_splits
 
     def sources(self, choices: Indices) -> Indices:
@@ -163,18 +165,18 @@ class ShuffledForest:
         self._run(kernels.elect_classes, extras, masks, choices, winners, counter_bytes)
         return winners.T[: len(masks)]
 
-    @cached_property
+    @cached
     def _end_shares(self) -> Floats:
         _, ends, starts, *_ = self._routes
         routes = np.repeat(np.arange(len(starts) - 1), np.diff(starts[:, 1]))
         return self._forest.leaf_values[ends[:, 1], routes % self._forest.leaf_values.shape[1]]
 
-    @cached_property
+    @cached
     def _sole_outputs(self) -> Indices:
         is_on = self._forest.leaf_values != 0
         return np.where(is_on.sum(axis=1) > 1, -1, is_on.argmax(axis=1))
 
-    @cached_property
+    @cached
     def _is_pure(self) -> bool:
         return bool(np.isin(self._forest.leaf_values, [0, 1]).all())
 
@@ -215,17 +217,22 @@ class ShuffledForest:
         present = np.packbits(self._rows >= 0, bitorder="little").view("<i4")
         return steps, ends, starts, self._word_groups, present
 
-    def _sides_for(self, values: Floats, sources: Indices) -> Array:
+    def _sides_for(self, sources: Indices, own: Indices | None = None) -> Array:
         forest = self._forest
         shape = len(forest.thresholds), len(sources), len(self._word_groups)
         # Kernels read whole vectors, which may end past the last word.
         sides = np.zeros(np.prod(shape) + LANES, dtype=np.int32)[:-LANES].reshape(shape)
         unsigned = np.ascontiguousarray(np.maximum(sources, 0), dtype=np.uint32)
         order = np.argsort(forest.split_inputs, kind="stable")
-        tests = forest.split_inputs, forest.thresholds, forest.missing_left
 
         def fill(part: slice) -> None:
+            inputs = forest.split_inputs[order[part]]
+            span = slice(inputs[0], inputs[-1] + 1)
+            values = np.ascontiguousarray(as_dense(self._values[:, span]).T, dtype=np.float32)
+            if own is not None:
+                values = np.take_along_axis(values, own[self._features[span]], axis=1)
+            tests = inputs - span.start, forest.thresholds, forest.missing_left
             kernels.fill_sides(values, unsigned, order[part], *tests, sides)
 
-        spread(fill, len(order), step=10**8 // unsigned.size)
+        spread(fill, len(order), step=min(10**8 // unsigned.size, 2 * BLOCK_CELLS // self._n_rows))
         return sides

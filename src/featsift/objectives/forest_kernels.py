@@ -106,7 +106,7 @@ def fill_sides(
     missing_left: Masks,
     sides: Array,
 ) -> None:
-    """Note which rows go left at these splits, which are sorted by the input that they test.
+    """Note which rows go left at these splits, which are sorted by the `inputs` that they test.
 
     `values[input, sources[permutation, bit]]` is what the row at that bit sees.
     """
@@ -114,9 +114,9 @@ def fill_sides(
     flat_sources = sources.reshape(-1)
     flat_sides = sides.reshape(len(sides), sources.size // WORD)
     ready = -1
-    for split in splits:
-        if inputs[split] != ready:
-            ready = inputs[split]
+    for index, split in enumerate(splits):
+        if inputs[index] != ready:
+            ready = inputs[index]
             column = values[ready]
             for place in range(len(seen)):
                 seen[place] = column[flat_sources[place]]

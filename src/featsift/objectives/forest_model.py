@@ -7,6 +7,7 @@ import numpy as np
 
 from featsift.data.dataset import Dataset
 from featsift.data.prepare import Standardiser
+from featsift.data.thin import fill_sparse
 from featsift.runtime.arrays import Array, Floats
 from featsift.scores.base import standard_target
 from featsift.scores.forests import divide_sparse, self_setting_forest, stays_sparse
@@ -30,8 +31,8 @@ class ForestModel:
         scaler = Standardiser.fit(panel, np.arange(panel.n_features))
         target = panel.target if panel.is_classification else standard_target(panel)
         shift = np.zeros(len(scaler.owners))
-        if stays_sparse(panel.values):
-            values = divide_sparse(panel.values, scaler.spreads)
+        if stays_sparse(panel, scaler.columns):
+            values = divide_sparse(fill_sparse(panel, scaler.columns), scaler.spreads)
             shift = scaler.centres / scaler.spreads
         else:
             values = scaler.transform(panel)

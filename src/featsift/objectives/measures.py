@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
 from featsift.data.dataset import Dataset
-from featsift.errors import InputError
+from featsift.errors import InputError, notify
 from featsift.runtime.arrays import Array, Floats
 
 Scoring: TypeAlias = str | Callable[..., float] | None
@@ -76,6 +76,18 @@ def check_scoring(scoring: Scoring, data: Dataset) -> Any:
             "Pass 'f1_macro' or 'f1_weighted'."
         )
     return scoring
+
+
+def refuse_scorer() -> NoReturn:
+    raise InputError(
+        "The scorer gave NaN for every subset. Check that it suits the target and the estimator, "
+        "and that every fold has enough samples for it."
+    )
+
+
+def mention_failures(n_failed: int) -> None:
+    if n_failed:
+        notify(f"The scorer gave NaN for {n_failed:,} subsets. They were ranked last.")
 
 
 def standard_errors(measure: Measure, predictions: Array, data: Dataset) -> Floats:

@@ -6,7 +6,7 @@ products, so that equal rows are exactly 0 apart. Rows that tie for the k-th pla
 remaining votes equally, so the order of the rows never matters.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from featsift.runtime.lanes import (
     store,
     subtract,
 )
+
+Thin: TypeAlias = tuple[Indices, Indices, Floats, Indices]
 
 # Features summed in one sweep: two strips of them fit the first-level cache.
 _CHUNK = 192
@@ -87,6 +89,47 @@ def _fill_distances(
                     for lane in range(LANES):
                         mirrored = distances[other, np.uintp(strip * LANES + lane), row]
                         distances[strip, np.uintp(other * LANES + row), lane] = mirrored
+
+
+@kernel
+def _add_thin_distances(thin: Thin, mask: Masks, n_rows: int, distances: Floats) -> None:
+    """Add |a|² + |b|² - 2 a.b over the mask's mostly-zero features, visiting only the others.
+
+    The sums are float64 and run in one order, so equal rows are still exactly 0 apart.
+    """
+    starts, rows, values, owners = thin
+    n_strips, n_padded, _ = distances.shape
+    ends, lengths = np.zeros(n_rows + 1, np.intp), np.zeros(n_padded)
+    chosen, n_chosen = np.empty(len(owners), np.intp), 0
+    for feature, owner in enumerate(owners):
+        if owner < 0 or mask[np.uintp(owner)]:
+            chosen[n_chosen], n_chosen = feature, n_chosen + 1
+            for entry in range(starts[feature], starts[feature + 1]):
+                ends[rows[entry] + 1] += 1
+                lengths[rows[entry]] += values[entry] * values[entry]
+    if not n_chosen:
+        return
+    for row in range(n_rows):
+        ends[row + 1] += ends[row]
+    # The chosen entries, row by row. Filling moves each row's start to its end.
+    by_row = np.empty((ends[-1], 2), np.int32)
+    for feature in chosen[:n_chosen]:
+        for entry in range(starts[feature], starts[feature + 1]):
+            by_row[ends[rows[entry]], 0], by_row[ends[rows[entry]], 1] = feature, entry
+            ends[rows[entry]] += 1
+    products, line = np.zeros(n_padded), np.empty(n_padded, np.float32)
+    for row in range(n_rows):
+        for place in range(ends[row - 1] if row else 0, ends[row]):
+            feature, own = by_row[place, 0], values[np.uintp(by_row[place, 1])]
+            for entry in range(starts[feature], starts[feature + 1]):
+                products[np.uintp(rows[np.uintp(entry)])] += own * values[np.uintp(entry)]
+        length = lengths[row]
+        for other in range(n_padded):
+            line[other] = max(length + lengths[other] - 2 * products[other], 0.0)
+            products[other] = 0
+        for strip in range(n_strips):
+            at = (strip * n_padded + row) * LANES
+            store(distances, at, add(load(distances, at), load(line, strip * LANES)))
 
 
 @kernel
@@ -177,6 +220,7 @@ def _aligned(n_strips: int, n_rows: int) -> Floats:
 def predict_left_out(
     features: Floats,
     owners: Indices,
+    thin: Thin | None,
     barred: Indices,
     outcomes: Floats,
     class_ends: Indices,
@@ -192,6 +236,9 @@ def predict_left_out(
         One standardised feature per row, padded to whole strips. Samples are sorted by class.
     owners : array of shape (n_outputs,)
         The mask bit that switches each row of `features` on; -1 if it is always on.
+    thin : tuple or None
+        Further features, which are mostly zero: the `indptr`, `indices` and float64 `data` of
+        their CSC matrix, and their `owners`.
     barred : array
         Flat places in the distance array of the pairs that may not be neighbours.
     outcomes : float32 array of shape (n_rows,)
@@ -212,6 +259,8 @@ def predict_left_out(
             chosen[np.uintp(count)] = output
             count += owner < 0 or masks[index, np.uintp(owner)]
         _fill_distances(features, chosen[:count], n_rows, packed, distances)
+        if thin is not None:
+            _add_thin_distances(thin, masks[index], n_rows, distances)
         for pair in barred:
             flat[np.uintp(pair)] = np.inf
         for strip in range(n_strips):

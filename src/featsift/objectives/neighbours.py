@@ -3,9 +3,11 @@
 from copy import copy
 
 import numpy as np
+from scipy import sparse
 
 from featsift.data.dataset import Dataset
-from featsift.data.prepare import Standardiser
+from featsift.data.prepare import Standardiser, spread_blocks
+from featsift.data.thin import find_thin_columns, scale_sparse
 from featsift.objectives.base import Objective
 from featsift.objectives.measures import MEASURES, Scoring, check_scoring, standard_errors
 from featsift.objectives.neighbour_kernels import predict_left_out
@@ -20,6 +22,9 @@ _WORK_PER_CALL = 2e9
 _WORK_WORTH_A_THREAD = 1e7
 # Finding the neighbours costs about as much as the distances of this many features.
 _OVERHEAD_FEATURES = 30
+# A mostly-zero column costs only the pairs of its other values, but each takes this much longer.
+_THIN_PAIR_COST = 40
+_THIN_COLUMNS_WORTH_IT = 256
 
 
 class NeighbourError(Objective):
@@ -43,13 +48,21 @@ class NeighbourError(Objective):
         self._order = np.argsort(data.target, kind="stable")
         self._truth = data.take_columns(NO_INDICES).take_rows(self._order)
 
-        scaler = Standardiser.fit(data, np.concatenate([kept, columns]))
-        owners = scaler.owners
+        searched = np.concatenate([kept, columns])
+        bits = np.maximum(np.arange(len(searched)) - len(kept), -1)
+        is_thin = find_thin_columns(data, searched)
+        if np.count_nonzero(is_thin) < _THIN_COLUMNS_WORTH_IT:
+            is_thin[:] = False
         n_padded = -(-data.n_rows // LANES) * LANES
-        self._features = np.zeros((len(owners), n_padded), dtype=np.float32)
-        for part, block in data.blocks(scaler.columns[owners]):
-            self._features[part, : data.n_rows] = scaler.scale(block[self._order], part).T
-        self._owners = np.maximum(owners - len(kept), -1)
+        self._features, places = self._standardised(data, searched[~is_thin], n_padded)
+        self._owners = bits[~is_thin][places]
+        self._thin, self._cost_per_feature = None, 1.0
+        if is_thin.any():
+            thin = scale_sparse(data, searched[is_thin])[self._order]
+            self._thin = thin.indptr.astype(np.intp), thin.indices, thin.data, bits[is_thin]
+            n_pairs = np.square(np.diff(self._thin[0]) + 1).sum()
+            n_dense = len(self._owners) + _THIN_PAIR_COST * n_pairs / (data.n_rows**2 / 2)
+            self._cost_per_feature = n_dense / len(searched)
 
         subjects = self._truth.subjects
         samples, rows = np.nonzero(subjects[:, None] == subjects)
@@ -60,17 +73,35 @@ class NeighbourError(Objective):
         self._centre, self._spread = data.target.mean(), data.target.std() or 1
         self._outcomes = ((self._truth.target - self._centre) / self._spread).astype(np.float32)
 
+    def _standardised(self, data: Dataset, columns: Indices, width: int) -> tuple[Floats, Indices]:
+        scaler = Standardiser.fit(data, columns)
+        features = np.zeros((len(scaler.owners), width), dtype=np.float32)
+
+        def fill(part: slice) -> None:
+            block = data.columns(columns[scaler.owners[part]])[self._order]
+            features[part, : data.n_rows] = scaler.scale(block, part).T
+
+        spread_blocks(fill, data, len(features))
+        return features, scaler.owners
+
     def __call__(self, masks: Masks) -> Floats:
         return self._measure.errors(self._predict_sorted(masks), self._truth)
 
     def single_errors(self, bits: range) -> Floats:
         # The kernel reads whole masks, so it is shown only these features and the kept ones.
-        n_kept, first, last = np.searchsorted(self._owners, [0, bits.start, bits.stop])
-        outputs = np.r_[:n_kept, first:last]
         narrow = copy(self)
+        outputs, narrow._owners = _owned_by(bits, self._owners)
         narrow._features = self._features[outputs]
-        narrow._owners = np.maximum(self._owners[outputs] - bits.start, -1)
+        if self._thin:
+            starts, rows, values, owners = self._thin
+            outputs, owners = _owned_by(bits, owners)
+            part = sparse.csc_array((values, rows, starts))[:, outputs]
+            narrow._thin = part.indptr.astype(np.intp), part.indices, part.data, owners
         return narrow(np.eye(len(bits), dtype=bool))
+
+    def work(self, size: float) -> float:
+        """The cost of a mask with this many features on, in squared differences."""
+        return len(self._outcomes) ** 2 / 2 * (size * self._cost_per_feature + _OVERHEAD_FEATURES)
 
     def standard_errors(self, masks: Masks) -> Floats:
         return standard_errors(self._measure, self._predict_sorted(masks), self._truth)
@@ -83,13 +114,12 @@ class NeighbourError(Objective):
         masks = np.ascontiguousarray(masks)
         n_rows = len(self._outcomes)
         predictions = np.empty((len(masks), self._features.shape[1]), dtype=np.float32)
-        shared = self._features, self._owners, self._barred, self._outcomes, self._class_ends
+        shared = self._features, self._owners, self._thin, self._barred, self._outcomes
 
         def predict(part: slice) -> None:
-            predict_left_out(*shared, self._k, masks[part], predictions[part])
+            predict_left_out(*shared, self._class_ends, self._k, masks[part], predictions[part])
 
-        size = np.count_nonzero(masks) / max(len(masks), 1) + len(self.kept)
-        work = n_rows**2 / 2 * (size + _OVERHEAD_FEATURES)
+        work = self.work(np.count_nonzero(masks) / max(len(masks), 1) + len(self.kept))
         if work * len(masks) < _WORK_WORTH_A_THREAD:
             predict(slice(None))
         else:
@@ -97,3 +127,10 @@ class NeighbourError(Objective):
         if self._truth.is_classification:
             return predictions[:, :n_rows]
         return predictions[:, :n_rows].astype(np.float64) * self._spread + self._centre
+
+
+def _owned_by(bits: range, owners: Indices) -> tuple[Indices, Indices]:
+    """The outputs that are kept or belong to these bits, with owners counted from the first."""
+    n_kept, first, last = np.searchsorted(owners, [0, bits.start, bits.stop])
+    outputs = np.r_[:n_kept, first:last]
+    return outputs, np.maximum(owners[outputs] - bits.start, -1)

@@ -1,6 +1,5 @@
 """How much a fitted model's score changes when a subset of its features is shuffled."""
 
-import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -9,13 +8,13 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import get_scorer
 
-from featsift.errors import InputError, notify
+from featsift.errors import InputError
 from featsift.objectives.base import Objective
 from featsift.objectives.forest import Forest, ShuffledForest, is_forest
 from featsift.objectives.forest_kernels import BATCH
 from featsift.objectives.measures import MEASURES, Scoring, check_scoring
 from featsift.objectives.permuted_model import FittedModel
-from featsift.objectives.permuted_table import ShuffledTable, dense_columns
+from featsift.objectives.permuted_table import ShuffledTable, take_inputs
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 from featsift.runtime.progress import report
 from featsift.runtime.threads import thread_map
@@ -23,7 +22,6 @@ from featsift.runtime.threads import thread_map
 BANK_SIZE = 32
 _MIN_BANK_SIZE = 8
 _MAX_BANK_BYTES = 2**27
-_SECONDS_WORTH_A_NOTICE = 300
 
 # Takes the name of a model's method, and gives its result for each subset of a batch.
 Responses = Callable[[str], Array]
@@ -74,9 +72,7 @@ class PermutationLoss(Objective):
         if self._forest is None:
             self._table = ShuffledTable(fitted.table, self._bits(fitted.owners))
         self.batch_size = BATCH if self._forest else self._table.n_per_stack
-        began = time.perf_counter()
         self._baseline = self._scores(np.zeros((1, len(self._fixed) + len(self.columns)), bool))[0]
-        self._seconds_per_call = time.perf_counter() - began
         if not np.isfinite(self._baseline):
             raise InputError(
                 "The scorer gave NaN for the unshuffled rows. Check that it suits the target and "
@@ -96,6 +92,7 @@ class PermutationLoss(Objective):
         `masks` makes a range of the masks, so that they need not all exist at once.
         """
         changes = np.empty((n_masks, n_repeats))
+        report("Shuffling", 0, n_repeats * n_masks)
         for repeat in range(n_repeats):
             choices = None
             if forest := self._forest:
@@ -108,21 +105,6 @@ class PermutationLoss(Objective):
                 changes[part, repeat] = self._changes(masks(part), choices)
                 report("Shuffling", repeat * n_masks + part.stop, n_repeats * n_masks)
         return changes
-
-    def announce(self, n_evaluations: int, advice: str) -> None:
-        """Say so if this many evaluations will take long, judging by a few."""
-        if self._seconds_per_call * n_evaluations < _SECONDS_WORTH_A_NOTICE:
-            return
-        n_masks = min(self.batch_size, BATCH)
-        began = time.perf_counter()
-        # Empty masks draw no permutation, so the clock cannot change a result.
-        self._scores(np.zeros((n_masks, len(self._fixed) + len(self.columns)), dtype=bool))
-        seconds = (time.perf_counter() - began) / n_masks * n_evaluations
-        if seconds > _SECONDS_WORTH_A_NOTICE:
-            notify(
-                f"Scoring {type(self._model).__name__} {n_evaluations:,} times will take about "
-                f"{seconds / 60:,.0f} minutes. {advice}"
-            )
 
     def _bits(self, owners: Indices) -> Indices:
         """Each input's bit in a full mask: the searched columns, then those that never vary."""
@@ -147,7 +129,7 @@ class PermutationLoss(Objective):
         self._is_bank_fresh = True
         return ShuffledForest(
             forest,
-            dense_columns(fitted.table, forest.inputs),
+            take_inputs(fitted.table, forest.inputs),
             self._bits(owners),
             min(n_repeats or BANK_SIZE, room),
             self._rng,

@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featsift.runtime.arrays import Floats, Indices, Masks
+from featsift.runtime.arrays import Indices, Masks
 
 # Cells in one stack: enough to hide a model's cost per call, and at most 64 MB.
 _STACK_CELLS = 2**23
 
 
-def dense_columns(table: Any, inputs: Indices) -> Floats:
+def take_inputs(table: Any, inputs: Indices) -> Any:
+    """These columns, as an array or a CSC matrix."""
     if isinstance(table, pd.DataFrame):
         return table.iloc[:, inputs].to_numpy(dtype=np.float64, na_value=np.nan)
-    return table[:, inputs].toarray() if sparse.issparse(table) else table[:, inputs]
+    return table.tocsc()[:, inputs] if sparse.issparse(table) else table[:, inputs]
 
 
 class ShuffledTable:

@@ -28,14 +28,14 @@ def _numbered(path: Path, suffix: str = "") -> Iterator[Path]:
 
 @dataclass(frozen=True)
 class OutputFolder:
-    """A folder, and the fingerprint of the run that is to fill it."""
+    """A folder, and the fingerprint of the run that is to fill it, if that can be partial."""
 
     path: Path
     run: str
 
     @classmethod
     def claim(
-        cls, path: Path | None, default: Path, run: str, files: Sequence[str], overwrite: bool
+        cls, path: Path | None, default: Path, files: Sequence[str], overwrite: bool, run: str = ""
     ) -> "OutputFolder":
         """Check before any work that the folder can be written, and that nothing would be lost.
 

@@ -1,6 +1,6 @@
 """Predicting a new cohort from a saved result."""
 
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,9 +14,10 @@ from featsift.data.cohort import match_cohort
 from featsift.data.dataset import Dataset
 from featsift.data.features import listed
 from featsift.data.readers import Table
-from featsift.data.readers.names import fold
-from featsift.errors import notify
+from featsift.data.readers.names import Namesake, fold
+from featsift.errors import InputError, notify
 from featsift.report.record import Record, library_versions
+from featsift.report.samples import sample_prints
 from featsift.report.scale import check_scale
 from featsift.report.stored_model import restore_model, stored_levels
 from featsift.runtime.arrays import Array
@@ -32,6 +33,7 @@ class CohortScore:
     measures: dict[str, float]
     positive: Any
     confusion: pd.DataFrame | None
+    is_of_training_samples: bool = False
 
 
 def predict_cohort(
@@ -41,9 +43,9 @@ def predict_cohort(
     stored = record["model"]
     panel = np.array(stored["features"], dtype=object)
     cohort = match_cohort(table.X, table.feature_names, panel, stored_levels(stored))
+    _check_namesakes(panel, table.namesakes, record.get("namesakes"))
     if not ignore_scale:
         check_scale(cohort, record["scales"])
-    _mention_repeated_names(panel, table.feature_names)
     if record["partial"]:
         notify("This result is partial: its run was stopped early, and it was never evaluated.")
     then, now = record["versions"]["scikit-learn"], library_versions()["scikit-learn"]
@@ -76,17 +78,42 @@ def predict_cohort(
     frame["observed"] = observed if classes is None else observed.convert_dtypes()
     groups = None if table.groups is None else pd.factorize(table.groups, use_na_sentinel=False)[0]
     cohort = replace(cohort, classes=classes, groups=groups)
-    return frame, _score(found, observed.mask(is_blank), cohort, record["data"]["positive"])
+    is_trained_on = np.isin(sample_prints(cohort, table.sample_ids), record.get("samples", []))
+    y, positive = observed.mask(is_blank), record["data"]["positive"]
+    return frame, _score_new_samples(found, y, cohort, is_trained_on, positive)
 
 
-def _mention_repeated_names(panel: Array, names: list[str]) -> None:
-    known = set(names)
-    stems = {re.sub(r" \(\d+\)$", "", name) for name in panel}
-    if repeated := sorted(stem for stem in stems if f"{stem} (2)" in known):
-        notify(
-            f"Several features are named {listed(repeated)}, and only their order tells them "
-            "apart. The predictions are right only if that order is as in the training file."
+def _check_namesakes(panel: Array, new: Mapping[str, Namesake], trained: Record | None) -> None:
+    """Only its place tells a column from others of its name, so that must be as in training."""
+    shared = [name for name in panel if name in new]
+    if trained is None:  # The first results do not hold the places.
+        if shared:
+            notify(
+                f"Several features are named like {listed(shared)}. They are taken in order, "
+                "which this result cannot check. Select again to have it checked."
+            )
+    elif moved := [
+        name
+        for name in shared
+        if name not in trained or not new[name].is_placed_like(Namesake(*trained[name]))
+    ]:
+        raise InputError(
+            f"Several features are named like {listed(moved)}, and not in the same places as in "
+            "training. Put them in that order, or name them apart: 'a', 'a (2)', 'a (3)'."
         )
+
+
+def _score_new_samples(
+    found: Predictions, y: pd.Series, cohort: Dataset, is_trained_on: Array, positive: Any
+) -> CohortScore | None:
+    """Samples that trained the model would flatter it, so they count only if no others do."""
+    is_repeat = is_trained_on & y.notna().to_numpy()
+    if is_repeat.sum() == y.count():
+        score = _score(found, y, cohort, positive)
+        return score and replace(score, estimate=None, is_of_training_samples=True)
+    if is_repeat.any():
+        notify(f"{is_repeat.sum():,} sample(s) trained this model, and so are not scored.")
+    return _score(found, y.mask(is_repeat), cohort, positive)
 
 
 def _class_numbers(y: pd.Series, classes: Array) -> pd.Series:

@@ -18,6 +18,7 @@ from featsift.assess.study import Study
 from featsift.assess.tasks import Record
 from featsift.data.readers import Table
 from featsift.errors import InputError
+from featsift.report.samples import training_prints
 from featsift.report.scale import describe_scales
 from featsift.report.stored_model import store_model
 
@@ -107,6 +108,8 @@ def make_record(
         "model": store_model(study.final_model, study.panel),
         "scales": describe_scales(study.panel),
         "read_shares": table.read_shares,
+        "namesakes": {n: table.namesakes[n] for n in study.panel.names if n in table.namesakes},
+        "samples": training_prints(study.panel, table.sample_ids),
     }
     return plain(record)
 

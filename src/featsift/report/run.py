@@ -57,7 +57,7 @@ def run_selection(
     settings: Any = study.selector, study.model, study.positive, study.seed, evaluate
     default = Path(f"featsift-{Path(provenance.source).name.split('.')[0]}")
     folder = OutputFolder.claim(
-        options.out, default, fingerprint(study.data, settings), FILES, options.overwrite
+        options.out, default, FILES, options.overwrite, fingerprint(study.data, settings)
     )
     evaluation: Evaluation | None = None
     with use_threads(options.jobs):

@@ -4,6 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -17,3 +18,7 @@ NO_INDICES: Indices = np.empty(0, dtype=np.intp)
 def best_first(scores: Array) -> Indices:
     """Order by falling score. Ties go to the lower index, and NaN comes last."""
     return np.argsort(-scores, kind="stable")
+
+
+def as_dense(values: Any) -> Array:
+    return values.toarray() if sparse.issparse(values) else values

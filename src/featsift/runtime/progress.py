@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from featsift.errors import InputError
+from featsift.runtime.pace import note_progress
 
 OnProgress = Callable[[str, int, int], None]
 
@@ -40,8 +41,10 @@ _UNWATCHED = _until(float("inf"))
 _current = ContextVar("watch", default=_UNWATCHED)
 
 
-def report(stage: str, done: int, total: int) -> None:
-    """Say how far a stage has come, if anyone is watching."""
+def report(stage: str, done: int, total: int, *, may_end_early: bool = False) -> None:
+    """Say how far a stage has come, if anyone is watching or if it is going to take long."""
+    if not may_end_early:
+        note_progress(stage, done, total)
     if on_progress := _current.get().on_progress:
         on_progress(stage, done, total)
 

@@ -1,13 +1,13 @@
-"""One thread pool. The outermost loop gets the cores; inner loops and BLAS then get one."""
+"""One thread pool. The outermost loop gets the cores, and inner loops those that fall idle."""
 
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -19,13 +19,42 @@ from featsift.runtime.progress import muted, report
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_allowed: ContextVar[int | None] = ContextVar("threads", default=None)
 _cores = cache(cpu_count)
+
+
+class _Crew:
+    """The threads that a block of work may keep busy at once, at all depths together."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.n_idle = size, size - 1
+        self._lock = threading.Lock()
+
+    def hire(self, most: int) -> int:
+        with self._lock:
+            count = max(min(most, self.n_idle), 0)
+            self.n_idle -= count
+        return count
+
+    def release(self, count: int = 1) -> None:
+        with self._lock:
+            self.n_idle += count
+
+    @contextmanager
+    def lending_own_core(self) -> Iterator[None]:
+        self.release()
+        try:
+            yield
+        finally:
+            self.release(-1)
+
+
+_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_cores(), thread_name_prefix="featsift")
+    # A thread that waits for its helpers lends its core to another, so threads outnumber cores.
+    return ThreadPoolExecutor(2 * _cores(), thread_name_prefix="featsift")
 
 
 if hasattr(os, "register_at_fork"):
@@ -57,28 +86,41 @@ class _SerialBlas:
 _serial_blas = _SerialBlas()
 
 
+class cached(cached_property[Result]):
+    """`cached_property` without Python 3.11's lock, under which all instances take turns."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        super().__init__(compute)
+        self.lock = nullcontext()
+
+
 def n_threads() -> int:
-    """How many threads the calling code may use."""
+    """How many threads the calling code could use now."""
+    if crew := _crew.get():
+        return 1 + max(crew.n_idle, 0)
     # joblib and Dask tell their workers their share of the cores through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
-    return _allowed.get() or min(_cores(), (share.isdigit() and int(share)) or _cores())
+    return min(_cores(), (share.isdigit() and int(share)) or _cores())
 
 
 @contextmanager
 def use_threads(n_jobs: int | None) -> Iterator[None]:
     """Set the threads for a block: None is all that are free, -1 all cores, -2 all but one."""
+    outer = _crew.get()
     if n_jobs is None:
-        wanted = n_threads()
+        wanted = outer.size if outer else n_threads()
     elif n_jobs == 0 or not hasattr(n_jobs, "__index__"):
         raise InputError(f"n_jobs is {n_jobs!r}. Pass a number of threads, or -1 for all cores.")
     else:
         wanted = n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)
-    token = _allowed.set(min(wanted, _allowed.get() or wanted))
-    try:
-        with _serial_blas:
-            yield
-    finally:
-        _allowed.reset(token)
+    with ExitStack() as stack:
+        if outer is None or wanted < outer.size:
+            if outer:
+                wanted = 1 + outer.hire(wanted - 1)
+                stack.callback(outer.release, wanted - 1)
+            stack.callback(_crew.reset, _crew.set(_Crew(wanted)))
+        stack.enter_context(_serial_blas)
+        yield
 
 
 def thread_map(
@@ -91,30 +133,30 @@ def thread_map(
     waiting = deque(enumerate(items))
     total = len(waiting)
     results: dict[int, Result] = {}
-    n_helpers = min(n_threads(), total) - 1
-    outside = copy_context()
+    helpers: list[Future[None]] = []
+    crew, outside = _crew.get() or _Crew(n_threads()), copy_context()
+    outside.run(_crew.set, crew)
 
-    def work() -> None:
-        if n_helpers > 0:
-            _allowed.set(1)
-        with muted():
-            while claimed := _claim(waiting):
-                try:
+    def work(*, is_helper: bool) -> None:
+        try:
+            with muted():
+                while claimed := _claim(waiting):
+                    for _ in range(0 if is_helper else crew.hire(len(waiting))):
+                        helpers.append(_pool().submit(outside.copy().run, work, is_helper=True))
                     results[claimed[0]] = task(claimed[1])
-                except BaseException:
-                    waiting.clear()
-                    raise
-                if stage:
-                    outside.copy().run(report, stage, len(results), total)
+                    if stage:
+                        outside.copy().run(report, stage, len(results), total)
+        finally:
+            waiting.clear()
+            crew.release(int(is_helper))
 
-    helpers = [_pool().submit(outside.copy().run, work) for _ in range(n_helpers)]
-    try:
-        outside.copy().run(work)
-        # A helper that has not started by now has nothing left to do.
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    finally:
-        waiting.clear()
+    outside.copy().run(work, is_helper=False)
+    # A helper that has not started by now has nothing left to do.
+    started = [helper for helper in helpers if not helper.cancel()]
+    crew.release(len(helpers) - len(started))
+    if started:
+        with crew.lending_own_core():
+            wait(started)
     for helper in started:
         helper.result()
     return [results[index] for index in range(total)]
@@ -135,7 +177,7 @@ def spread(
     The slices depend on the thread count, so an item's result must not depend on its slice. Keep
     a step to a fraction of a second: Ctrl-C has to wait for it.
     """
-    rounds = -(-n_items // (max(step, 1) * n_threads()))
-    n_parts = min(rounds * n_threads(), n_items)
+    abreast = n_threads()
+    n_parts = min(-(-n_items // (max(step, 1) * abreast)) * abreast, n_items)
     parts = [slice(i * n_items // n_parts, (i + 1) * n_items // n_parts) for i in range(n_parts)]
     thread_map(task, parts, stage=stage)

@@ -42,12 +42,6 @@ def score_columns(score_func: ScoreFunction, data: Dataset) -> Floats:
     return scores
 
 
-def column_blocks(data: Dataset, columns: Indices, step: int | None = None) -> list[Indices]:
-    """The columns in small blocks. Unlike the slices of `spread`, these ignore the thread count."""
-    step = min(step or data.block_size, data.block_size)
-    return [columns[start : start + step] for start in range(0, len(columns), step)]
-
-
 def score_blocks(
     data: Dataset, score: Callable[[Indices], Floats], step: int | None = None
 ) -> Floats:
@@ -57,7 +51,7 @@ def score_blocks(
     def score_block(columns: Indices) -> None:
         scores[columns] = score(columns)
 
-    thread_map(score_block, column_blocks(data, data.usable, step), stage="Scoring features")
+    thread_map(score_block, data.split(data.usable, step), stage="Scoring features")
     # Rounded to 10 digits, equal scores tie and are not ordered by rounding error.
     fractions, exponents = np.frexp(scores)
     return np.ldexp(np.rint(fractions * 2.0**34), exponents - 34)

@@ -7,7 +7,8 @@ from scipy import sparse
 
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset, Task
-from featsift.data.prepare import Standardiser, standardise
+from featsift.data.prepare import standardise
+from featsift.data.thin import scale_sparse
 from featsift.runtime.arrays import Floats, Indices
 from featsift.scores.base import score_blocks, standard_target
 
@@ -93,16 +94,7 @@ def standardised_numbers(data: Dataset, columns: Indices) -> Floats:
 
 def _unit_spread(data: Dataset, columns: Indices) -> Any:
     """Complete columns with a standard deviation of 1. Sparse ones stay sparse, and uncentred."""
-    if not sparse.issparse(data.values):
-        return standardised_numbers(data, columns)
-    scaler = Standardiser.fit(data, columns)
-    block = data.values[:, columns].astype(np.float64)
-    owners = np.repeat(np.arange(len(columns)), np.diff(block.indptr))
-    missing = np.isnan(block.data)
-    observed = 1 - np.bincount(owners, missing, len(columns)) / data.n_rows
-    filled = np.where(missing, scaler.centres[owners], block.data)
-    block.data = filled / (scaler.spreads * np.sqrt(observed))[owners]
-    return block
+    return (scale_sparse if sparse.issparse(data.values) else standardised_numbers)(data, columns)
 
 
 def _indicators(codes: Indices) -> Any:

@@ -15,17 +15,22 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset, Task
 from featsift.data.folds import limit_rows
-from featsift.data.prepare import fill_and_encode
-from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.data.prepare import fill_and_encode, output_starts, spread_blocks
+from featsift.data.ranks import dense_ranks
+from featsift.data.thin import count_nonzero, fill_sparse
+from featsift.runtime.arrays import Array, Floats, Indices, as_dense
 from featsift.runtime.options import check_count
+from featsift.runtime.progress import report
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
-from featsift.runtime.threads import n_threads, spread
+from featsift.runtime.threads import n_threads
 from featsift.scores.base import standard_target
 from featsift.scores.tree_kernels import tree_splits
 
 MAX_ROWS = 10_000
-# Trees are faster on dense columns, so a sparse table of up to 200 MB is made dense.
-_MAX_DENSE_CELLS = 50_000_000
+# Trees are faster on dense columns, so a table stays sparse only above 64 MB and below this share.
+_MAX_DENSE_CELLS, _MAX_SPARSE_SHARE = 16_000_000, 0.1
+# A forest that sorts more values than this at each root is grown in parts, to show its progress.
+_WORK_WORTH_PROGRESS = 200_000
 # Below this many values sorted at a tree's root, threads only queue for the interpreter.
 _WORK_WORTH_A_THREAD = 5_000
 # What rounding leaves of a split that gains nothing.
@@ -66,10 +71,18 @@ class _SuitsItsTable:
 
     def fit(self: Any, X: Any, y: Array) -> Any:
         self.max_features = _features_per_split(is_classifier(self), X.shape[1])
-        self.n_jobs = n_threads() if len(y) * self.max_features >= _WORK_WORTH_A_THREAD else 1
+        work, n_trees = len(y) * self.max_features, self.n_estimators
+        self.n_jobs = n_threads() if work >= _WORK_WORTH_A_THREAD else 1
+        step = 10 * self.n_jobs if work >= _WORK_WORTH_PROGRESS else n_trees
         unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
         with parallel_config(backend="threading"), unchecked:
-            super().fit(X, y)  # type: ignore[misc]
+            # A warm start grows the same trees as one fit does.
+            for n_grown in range(0, n_trees, step):
+                report("Growing a forest", n_grown, n_trees)
+                self.n_estimators, self.warm_start = min(n_grown + step, n_trees), n_grown > 0
+                super().fit(X, y)  # type: ignore[misc]
+        report("Growing a forest", n_trees, n_trees)
+        self.warm_start = False
         # Threads would add up the trees' predictions in an order that varies.
         self.n_jobs = 1
         return self
@@ -111,12 +124,13 @@ class TreeTable:
 
     @classmethod
     def of(cls, data: Dataset, columns: Indices) -> "TreeTable":
-        values, owners = fill_and_encode(data, columns)
-        if stays_sparse(values):
+        owners: Indices
+        if stays_sparse(data, columns):
+            values, owners = fill_sparse(data, columns), np.arange(len(columns))
             largest = abs(values).max(axis=0).toarray().ravel().astype(np.float64)
             values = divide_sparse(values, largest / 2**24)
         else:
-            values = _ranks(values, data.block_size)
+            values, owners = _ranked(data, columns)
         # Rounding takes the last trace of the target's unit out of ties between splits.
         target = data.target if data.is_classification else standard_target(data).round(9)
         return cls(values, owners, target, data.is_classification)
@@ -159,27 +173,26 @@ class TreeTable:
         return np.arange(len(self.owners)), tree.feature_importances_
 
 
-def _ranks(values: Any, step: int) -> Floats:
-    ranks = np.empty(values.shape[::-1], dtype=np.float32)
+def _ranked(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
+    starts = output_starts(data, columns)
+    ranks = np.empty((starts[-1], data.n_rows), dtype=np.float32)
 
     def rank(part: slice) -> None:
-        block = values[:, part].toarray() if sparse.issparse(values) else values[:, part]
-        columns = np.ascontiguousarray(block.T)
-        order = np.argsort(columns, axis=1)
-        order += np.arange(0, order.size, order.shape[1])[:, None]
-        ordered = columns.take(order)
-        rises = np.zeros(order.shape, dtype=np.float32)
-        rises[:, 1:] = ordered[:, 1:] > ordered[:, :-1]
-        ranks[part].reshape(-1)[order] = rises.cumsum(axis=1)
+        block = data.take_columns(columns[part])
+        values = fill_and_encode(block, np.arange(block.n_features))[0]
+        rows = as_dense(values).T
+        ranks[starts[part.start] :][: len(rows)] = dense_ranks(rows)
 
-    spread(rank, values.shape[1], step=step)
-    return ranks.T
+    spread_blocks(rank, data, len(columns))
+    return ranks.T, np.repeat(np.arange(len(columns)), np.diff(starts))
 
 
-def stays_sparse(values: Any) -> bool:
-    """Whether trees should get this table as it is: sparse, complete, and too large to expand."""
-    is_large = sparse.issparse(values) and np.prod(values.shape) > _MAX_DENSE_CELLS
-    return bool(is_large and not np.isnan(values.data).any())
+def stays_sparse(data: Dataset, columns: Indices) -> bool:
+    """Whether trees should get these columns sparse: numeric, mostly zero, and very many."""
+    n_cells = data.n_rows * len(columns)
+    if n_cells <= _MAX_DENSE_CELLS or data.levels:
+        return False
+    return bool(count_nonzero(data, columns).sum() <= _MAX_SPARSE_SHARE * n_cells)
 
 
 def divide_sparse(values: Any, divisors: Floats) -> Any:

@@ -21,8 +21,10 @@ from featsift.scores.base import score_blocks
 from featsift.scores.relief_kernels import ONE, RUN
 
 MAX_ROWS = 50_000
-# Distances are held for a panel of rows at a time: 210 MB, which is all of them up to 5,120 rows.
-_PANEL_CELLS = 5120**2
+# Each row has neighbours in every class, so many classes allow fewer rows.
+_MAX_ROWS_TIMES_CLASSES = 1_000_000
+# Distances are held for a panel of rows at a time: 134 MB, which is all of them up to 4,096 rows.
+_PANEL_CELLS = 4096**2
 # A block this narrow stays in cache while the pairs jump between its rows.
 _WIDTH = 512
 
@@ -35,32 +37,41 @@ def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10
     """
     check_count("n_neighbors", n_neighbors)
     data = check_dataset(X, y, task=task)
-    data = limit_rows(data, MAX_ROWS, np.random.default_rng(0), "ReliefF compares all pairs")
+    most = min(MAX_ROWS, _MAX_ROWS_TIMES_CLASSES // max(data.n_classes, 1))
+    data = limit_rows(data, most, np.random.default_rng(0), "ReliefF compares all pairs")
     nearest = _nearest(data, min(int(n_neighbors), data.n_rows - 1))
-    rows, labels, places = np.nonzero(nearest >= 0)
-    pairs = np.column_stack([rows, nearest[rows, labels, places]])
-    if data.is_classification:
-        shares, own = data.class_counts / data.n_rows, data.target[rows]
-        weights = np.full(len(rows), -1.0)
-        np.divide(shares[labels], 1 - shares[own], out=weights, where=labels != own)
-        weights /= np.count_nonzero(nearest >= 0, axis=2)[rows, labels] * data.n_rows
-    else:
-        apart = np.abs(np.subtract(*data.target[pairs.T])) / (np.ptp(data.target) or 1)
-        weights = apart / (apart.sum() or 1) - (1 - apart) / ((1 - apart).sum() or 1)
-    row_weights = np.bincount(pairs.ravel(), np.repeat(weights, 2), data.n_rows)
+    weights = (_class_weights if data.is_classification else _outcome_weights)(data, nearest)
+    nearest = nearest.reshape(*weights.shape, -1)
+    row_weights = kernels.weigh_rows(nearest, weights)
 
     def score(columns: Indices) -> Floats:
         totals, is_text = np.empty(len(columns)), data.is_text[columns]
         values, missing = _scaled(data, columns[~is_text])
-        totals[~is_text] = kernels.weigh_differences(values, pairs, weights)
+        totals[~is_text] = kernels.weigh_differences(values, nearest, weights)
         if missing.any():
             totals[~is_text] += row_weights @ missing * (ONE / 2)
         if is_text.any():
             codes, if_missing = _levels(data, columns[is_text])
-            totals[is_text] = kernels.weigh_mismatches(codes, if_missing, pairs, weights)
+            totals[is_text] = kernels.weigh_mismatches(codes, if_missing, nearest, weights)
         return totals / ONE
 
     return score_blocks(data, score, _WIDTH)
+
+
+def _class_weights(data: Dataset, nearest: Array) -> Floats:
+    """The weight of a row's neighbours in each class: against a feature in its own, else for it."""
+    shares = data.class_counts / data.n_rows
+    is_other = data.target[:, None] != np.arange(data.n_classes)
+    weights = np.full(is_other.shape, -1.0)
+    np.divide(shares, 1 - shares[data.target, None], out=weights, where=is_other)
+    return weights / (np.maximum(np.count_nonzero(nearest >= 0, axis=2), 1) * data.n_rows)
+
+
+def _outcome_weights(data: Dataset, nearest: Array) -> Floats:
+    """The weight of each of a row's neighbours, by how far their outcomes are apart."""
+    others, is_found = nearest[:, 0], nearest[:, 0] >= 0
+    apart = np.abs(data.target[:, None] - data.target[others]) / (np.ptp(data.target) or 1)
+    return apart / (apart[is_found].sum() or 1) - (1 - apart) / ((1 - apart)[is_found].sum() or 1)
 
 
 def _scaled(data: Dataset, columns: Indices) -> tuple[Array, Array]:

@@ -125,28 +125,47 @@ def find_nearest(
 
 
 @kernel
-def weigh_differences(values: Array, pairs: Array, weights: Floats) -> Floats:
-    """For each column, the weighted sum of its absolute differences over pairs of rows."""
+def weigh_differences(values: Array, nearest: Array, weights: Floats) -> Floats:
+    """For each column, the weighted sum of its absolute differences between neighbours.
+
+    The neighbours `nearest[row, group]` share the weight `weights[row, group]`. -1 is none.
+    """
     totals, run = np.zeros(values.shape[1]), np.zeros(values.shape[1], np.int32)
-    for pair in range(len(weights)):
-        first, second, weight = values[pairs[pair, 0]], values[pairs[pair, 1]], weights[pair]
-        for column in range(len(totals)):
-            a, b = first[column], second[column]
-            run[column] += max(a, b) - min(a, b)
-        # Neighbours of one class share a weight, so they add up as integers first.
-        if pair + 1 == len(weights) or weights[pair + 1] != weight or (pair + 1) % RUN == 0:
-            for column in range(len(totals)):
-                totals[column] += weight * run[column]
-                run[column] = 0
+    for row in range(len(weights)):
+        first = values[row]
+        for group in range(weights.shape[1]):
+            # They add up as integers first.
+            for start in range(0, nearest.shape[2], RUN):
+                for place in range(start, min(start + RUN, nearest.shape[2])):
+                    if nearest[row, group, place] >= 0:
+                        second = values[nearest[row, group, place]]
+                        for column in range(len(totals)):
+                            a, b = first[column], second[column]
+                            run[column] += max(a, b) - min(a, b)
+                for column in range(len(totals)):
+                    totals[column] += weights[row, group] * run[column]
+                    run[column] = 0
     return totals
 
 
 @kernel
-def weigh_mismatches(codes: Array, if_missing: Array, pairs: Array, weights: Floats) -> Floats:
+def weigh_mismatches(codes: Array, if_missing: Array, nearest: Array, weights: Floats) -> Floats:
     """Like `weigh_differences`, for text columns."""
     totals = np.zeros(codes.shape[1])
-    for pair in range(len(weights)):
-        first, second, weight = codes[pairs[pair, 0]], codes[pairs[pair, 1]], weights[pair]
-        for column in range(len(totals)):
-            totals[column] += weight * _mismatch(first[column], second[column], if_missing[column])
+    for row, group, place in np.ndindex(nearest.shape):
+        other = nearest[row, group, place]
+        for column in range(len(totals) if other >= 0 else 0):
+            differs = _mismatch(codes[row, column], codes[other, column], if_missing[column])
+            totals[column] += weights[row, group] * differs
+    return totals
+
+
+@kernel
+def weigh_rows(nearest: Array, weights: Floats) -> Floats:
+    """The summed weight of the pairs that each row is in."""
+    totals = np.zeros(len(weights))
+    for row, group, place in np.ndindex(nearest.shape):
+        if nearest[row, group, place] >= 0:
+            totals[row] += weights[row, group]
+            totals[nearest[row, group, place]] += weights[row, group]
     return totals

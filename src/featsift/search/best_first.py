@@ -8,7 +8,6 @@ import numpy as np
 from featsift.runtime.arrays import Array, Floats, Indices, best_first
 from featsift.runtime.progress import report, should_stop
 from featsift.runtime.threads import thread_map
-from featsift.scores.base import column_blocks
 from featsift.scores.discrete import Discretiser
 from featsift.search.job import Job
 
@@ -86,7 +85,7 @@ def search_forward(criterion: Criterion, job: Job) -> tuple[list[int], Any]:
         if len(head.added) + 1 < job.max_size or not job.is_capped:
             queue += [_Entry(merits[i], (*head.added, free[i]), state) for i in _leaders(merits)]
             queue = sorted(queue, key=lambda entry: -entry.merit)[:PATIENCE]
-        report("Growing the subset", len(best.added), job.max_size)
+        report("Growing the subset", len(best.added), job.max_size, may_end_early=True)
         if should_stop():
             break
     return list(best.added), best.state(criterion)
@@ -118,7 +117,7 @@ def binned_columns(job: Job, cut: Discretiser) -> tuple[Indices, Array, Indices]
         return columns[varies], codes[varies], n_levels[varies]
 
     data = job.data
-    blocks = thread_map(keep_varied, column_blocks(data, data.usable), stage="Cutting into bins")
+    blocks = thread_map(keep_varied, data.split(data.usable), stage="Cutting into bins")
     columns = with_idle_columns(job, np.concatenate([block[0] for block in blocks]))
     codes = np.zeros((len(columns), data.n_rows), dtype=np.uint16)
     n_levels = np.ones(len(columns), dtype=np.intp)

@@ -12,7 +12,7 @@ import numpy as np
 from featsift.runtime.arrays import Floats, Indices, best_first
 from featsift.runtime.progress import should_stop
 from featsift.runtime.threads import spread, thread_map
-from featsift.scores.base import column_blocks, standard_target
+from featsift.scores.base import standard_target
 from featsift.scores.correlations import Correlator, filled_levels, standardised_numbers
 from featsift.scores.discrete import Discretiser
 from featsift.scores.discrete_kernels import uncertainties
@@ -94,7 +94,7 @@ class _RegressionMerit(_Merit):
         data = self._data = job.data
         self.columns = with_idle_columns(job, data.usable)
         self._varies = np.isin(self.columns, data.usable)
-        parts = column_blocks(data, data.usable)
+        parts = data.split(data.usable)
         self._blocks = thread_map(lambda columns: Correlator(data, columns), parts)
         target = standard_target(data)
         found = self._join([block.with_numbers(target) for block in self._blocks], 0)

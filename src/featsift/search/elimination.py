@@ -5,19 +5,25 @@ of 0.2 would end with a jump from 2,000 to 1. So once a step's worth is left, it
 on those. A whole-number step needs only one stage.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.feature_selection import RFE, RFECV
+from sklearn.metrics import get_scorer
 
 from featsift.data.folds import Fold
 from featsift.errors import InputError
+from featsift.objectives.measures import mention_failures, refuse_scorer
 from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.progress import report, should_stop
 
+# Stands for a score of NaN, which scikit-learn would take for the best.
+_FAILED = -1e100
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class Elimination:
     """An estimator, and the prepared values and target that it is fitted to."""
 
@@ -25,6 +31,7 @@ class Elimination:
     values: Any
     target: Array
     step: int | float
+    _n_fits: int = 0
 
     def rank(self, fewest: int) -> Indices:
         """All columns, last eliminated first. The final `fewest` are ordered by importance."""
@@ -44,11 +51,20 @@ class Elimination:
         its best, or if its best is more than `most`.
         """
         order, n_left = np.arange(self.values.shape[1]), self.values.shape[1]
+        scorer = get_scorer(scoring)
+
+        def score(*arguments: Any) -> float:
+            found = scorer(*arguments)
+            return _FAILED if np.isnan(found) else found
+
         while n_left > 1:
             floor = self._floor(n_left)
-            stage = RFECV(self.estimator, min_features_to_select=floor, cv=folds, scoring=scoring)
+            stage = RFECV(self.estimator, min_features_to_select=floor, cv=folds, scoring=score)
             self._run_stage(stage, order[:n_left])
             means, spreads = (stage.cv_results_[f"{kind}_test_score"] for kind in ("mean", "std"))
+            if (is_failed := means < _FAILED / len(folds) / 2).all():
+                refuse_scorer()
+            mention_failures(int(is_failed.sum()))
             is_floor_good = means[0] >= means.max() - spreads[means.argmax()] / np.sqrt(len(folds))
             if floor == 1 or should_stop() or not (is_floor_good or stage.n_features_ > most):
                 return order, int(stage.n_features_)
@@ -58,14 +74,23 @@ class Elimination:
     def _floor(self, n_left: int) -> int:
         return max(int(n_left * min(self.step, 1 - self.step)), 1) if self.step < 1 else 1
 
+    def _count_fit(self, n_passes: int) -> None:
+        n_left, n_rounds = self.values.shape[1], 0
+        while n_left > 1:
+            floor = self._floor(n_left)
+            step = max(int(self.step * n_left), 1) if self.step < 1 else self.step
+            n_left, n_rounds = floor, n_rounds + math.ceil((n_left - floor) / step)
+        self._n_fits += 1
+        report("Eliminating features", self._n_fits, max(n_rounds * n_passes, self._n_fits))
+
     def _run_stage(self, stage: Any, columns: Indices) -> None:
         """Fit the stage to these columns, and put them in its order, in place."""
         log: list[Floats] = []
+        n_passes = len(getattr(stage, "cv", ())) + 1
 
         def recorded(model: Any) -> Floats:
             log.append(_importances(model))
-            width = self.values.shape[1]
-            report("Eliminating features", width - len(log[-1]), width)
+            self._count_fit(n_passes)
             return log[-1]
 
         columns.sort()

@@ -7,7 +7,7 @@ import numpy as np
 
 from featsift.runtime.arrays import Floats, Indices, Masks
 from featsift.runtime.progress import should_stop
-from featsift.runtime.threads import n_threads, thread_map
+from featsift.runtime.threads import thread_map
 from featsift.search.evolution import Evolution
 from featsift.search.operators import flip_bits, size_uniform_masks, uniform_crossover
 from featsift.search.population import Population
@@ -60,10 +60,7 @@ def count_frequencies(runs: list[Evolution], elite_share: float) -> Floats:
     def finish(run: Evolution) -> Population | None:
         return None if should_stop() and run is not runs[0] else run.run()
 
-    # Runs go side by side while they can fill the threads. Each of the rest then gets them all.
-    n_abreast = len(runs) // n_threads() * n_threads()
-    finals = thread_map(finish, runs[:n_abreast], stage="Light runs")
-    finals += [finish(run) for run in runs[n_abreast:]]
+    finals = thread_map(finish, runs, stage="Light runs")
     first, *others = (final for final in finals if final is not None)
     pool = sum(others, first)
     best = np.lexsort((pool.sizes, pool.errors))[: max(round(elite_share * len(pool)), 1)]

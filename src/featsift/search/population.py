@@ -1,13 +1,13 @@
 """A population as arrays, and NSGA-II's way of ordering it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import moocore
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 from featsift.runtime.kernels import kernel
+from featsift.runtime.threads import cached
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Population:
             np.concatenate([self.keys, other.keys]),
         )
 
-    @cached_property
+    @cached
     def ranks(self) -> Indices:
         """Each member's front, from 0. Failed members come last."""
         points = np.empty((len(self), 2))
@@ -53,7 +53,7 @@ class Population:
         points[:, 1] = self.errors
         return moocore.pareto_rank(points)
 
-    @cached_property
+    @cached
     def crowding(self) -> Floats:
         """The gap around each member in its front. Of equal points, only the first has one."""
         return _crowding(np.lexsort((self.sizes, self.ranks)), self.ranks, self.sizes, self.errors)

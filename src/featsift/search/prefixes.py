@@ -1,6 +1,9 @@
 """The front of a ranking: its first few features, at a ladder of sizes."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 
 from featsift.data.folds import sample_rows
 from featsift.objectives.neighbours import NeighbourError
@@ -24,16 +27,27 @@ def prefix_front(job: Job, ranking: Indices, own_size: int | None = None) -> Fro
     smallest = 0 if len(job.kept) else 1
     counts = np.unique([count for count in wanted if smallest <= count <= most])
     used = np.concatenate([job.kept, ranking[: counts[-1]]])
+    subsets = [used[: len(job.kept) + count] for count in counts]
+    return replace(judged_front(job, subsets), ranking=np.concatenate([job.kept, ranking]))
+
+
+def judged_front(job: Job, subsets: list[Indices]) -> Front:
+    """The front of these subsets, which hold the kept features, with neighbours' errors."""
+    used = pd.unique(np.concatenate([job.kept, *subsets]))
     # A fixed sample keeps a deterministic method deterministic.
     rows = sample_rows(job.data, _MAX_ROWS, np.random.default_rng(0))
-    kept, ranked = np.split(np.arange(len(used)), [len(job.kept)])
-    objective = NeighbourError(job.data.take_columns(used).take_rows(rows), ranked, kept)
-    masks = np.arange(counts[-1]) < counts[:, None]
+    data = job.data.take_columns(used).take_rows(rows)
+    if data.classes is not None:
+        # A tied vote goes to the first class, and that must not depend on the classes' names.
+        target, order = pd.factorize(data.target)
+        data = replace(data, target=target, classes=data.classes[order])
+    kept, free = np.split(np.arange(len(used)), [len(job.kept)])
+    objective = NeighbourError(data, free, kept)
+    masks = np.array([np.isin(used[free], subset) for subset in subsets])
     return Front(
-        subsets=[np.sort(used[: len(kept) + count]) for count in counts],
+        subsets=[np.sort(subset) for subset in subsets],
         errors=objective(masks),
         standard_errors=objective.standard_errors(masks),
         measure=objective.measure,
         names=job.data.names,
-        ranking=np.concatenate([job.kept, ranking]),
     )

@@ -6,8 +6,8 @@ import moocore
 import numpy as np
 import pandas as pd
 
-from featsift.errors import InputError, notify
 from featsift.objectives.base import Objective
+from featsift.objectives.measures import mention_failures, refuse_scorer
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 from featsift.runtime.progress import report, should_stop
 from featsift.search.front import Front
@@ -107,10 +107,7 @@ class Problem:
         if self.spent - last >= (1 if final else self.budget / _HISTORY_POINTS):
             elite = (population.ranks == 0) & (population.errors < np.inf)
             if not elite.any():
-                raise InputError(
-                    "The scorer gave NaN for every subset. Check that it suits the target and the "
-                    "estimator, and that every fold has enough samples for it."
-                )
+                refuse_scorer()
             self._snapshots.append((self.spent, population.sizes[elite], population.errors[elite]))
 
     def history(self, worst_error: float = 1.0, n_features: int | None = None) -> pd.DataFrame:
@@ -128,8 +125,7 @@ class Problem:
 
     def front(self, population: Population, names: Array) -> Front:
         """The population's elites, in the data's own column indices."""
-        if self.n_failed:
-            notify(f"The scorer gave NaN for {self.n_failed:,} subsets. They were ranked last.")
+        mention_failures(self.n_failed)
         elites = population.elites.distinct()
         leading = np.unique(elites.sizes, return_index=True)[1]
         subsets = [self.objective.subset(mask) for mask in elites.masks]

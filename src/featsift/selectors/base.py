@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from featsift.data.features import listed
 from featsift.errors import InputError, notify
 from featsift.runtime.arrays import Array, Indices
 from featsift.runtime.options import check_count
+from featsift.runtime.pace import announcing_long_work
 from featsift.runtime.progress import should_stop
 from featsift.runtime.seeds import Seed, make_rng
 from featsift.runtime.threads import use_threads
@@ -63,6 +64,7 @@ class Selector(SelectorMixin, BaseEstimator):
     random_state: Seed = None
     n_jobs: int | None = None
 
+    _to_be_faster: ClassVar[str] = "AutoSelector (auto) takes under a minute on most tables."
     # With metadata routing on, groups reach `fit` without anyone having to ask.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
@@ -86,10 +88,10 @@ class Selector(SelectorMixin, BaseEstimator):
             mention_oddities(data)
         self._labels = X.columns if isinstance(X, pd.DataFrame) else None
         job = self._make_job(data)
-        with use_threads(self.n_jobs):
+        with use_threads(self.n_jobs), announcing_long_work(self._to_be_faster):
             self.front_ = self._search(job) if job.max_size else prefix_front(job, job.kept[:0])
         self.task_, self.partial_ = data.task, should_stop()
-        self._allowed = np.union1d(job.kept, job.candidates)
+        self._allowed = np.sort(np.concatenate([job.kept, job.candidates]))
         self._select(self.n_features_to_select)
         return self
 

@@ -55,6 +55,8 @@ class EvolutionarySelector(Selector):
     n_evaluations: int = 20_000
     max_rows: int | None = 1_000
 
+    _to_be_faster = "Lower n_evaluations, set max_features, or use AutoSelector (auto)."
+
     def _check_options(self) -> None:
         super()._check_options()
         self._check_counts("n_neighbors", "n_evaluations")

@@ -57,7 +57,7 @@ class Filter(RankingSelector):
         if self._function in _BINNED and (n_uncut := self.support_[self._uncut].sum()):
             notify(
                 f"{n_uncut} of the chosen features score 0, as no cut of their values tells the "
-                "classes apart. They were taken in column order. Ask for fewer, or use anova."
+                "classes apart. They were taken by their F statistic."
             )
 
 

@@ -94,7 +94,7 @@ class LMSSS(EvolutionarySelector):
         objective = self._objective(job, filtered)
         budget = max(round(self.n_evaluations * self.light_share / self.n_light_runs), 1)
         runs = [
-            self._evolution(Problem(objective, budget, job.max_size, rng, "Last light run"))
+            self._evolution(Problem(objective, budget, job.max_size, rng, "A light run"))
             for rng in job.rng.spawn(self.n_light_runs)
         ]
         frequencies = count_frequencies(runs, self.elite_share)

@@ -12,10 +12,11 @@ from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset, Task
 from featsift.data.folds import sample_rows
 from featsift.errors import InputError, notify
-from featsift.objectives.measures import Scoring, check_scoring
+from featsift.objectives.measures import Scoring, check_scoring, mention_failures, refuse_scorer
 from featsift.objectives.permutation import PermutationLoss
 from featsift.objectives.permuted_model import FittedModel, adopt_model, is_fitted, train_model
 from featsift.runtime.arrays import NO_INDICES, Floats, Masks
+from featsift.runtime.pace import announcing_long_work
 from featsift.runtime.seeds import Seed, make_rng
 from featsift.runtime.threads import use_threads
 from featsift.search.job import Job
@@ -117,6 +118,8 @@ class PermutationImportance(ShufflingSelector, RankingSelector):
     n_repeats: int = 5
     max_rows: int | None = 2_000
 
+    _to_be_faster = "Lower n_repeats, or use fewer rows or a forest."
+
     def _check_options(self) -> None:
         super()._check_options()
         self._check_counts("n_repeats")
@@ -127,7 +130,11 @@ class PermutationImportance(ShufflingSelector, RankingSelector):
         loss = PermutationLoss(
             fitted, columns, NO_INDICES, job.rng, scoring=self.scoring, n_repeats=self.n_repeats
         )
-        return _single_losses(loss, job.data.n_features, self.n_repeats).mean(axis=1)
+        scores = _single_losses(loss, job.data.n_features, self.n_repeats).mean(axis=1)
+        if np.isnan(scores[loss.columns]).all():
+            refuse_scorer()
+        mention_failures(int(np.isnan(scores).sum()))
+        return scores
 
 
 def permutation_importance(
@@ -172,7 +179,7 @@ def permutation_importance(
     columns = np.unique(np.concatenate(members)) if sets else np.arange(data.n_features)
     if sets and not all(map(len, members)):
         raise InputError("One of the sets is empty. Name at least one feature in each.")
-    with use_threads(n_jobs):
+    with use_threads(n_jobs), announcing_long_work(PermutationImportance._to_be_faster):
         fitted = adopt_model(model, data, X if isinstance(X, pd.DataFrame) else None)
         rng = make_rng(random_state)
         loss = PermutationLoss(
@@ -192,18 +199,13 @@ def permutation_importance(
 def _task_of(model: Any) -> Task:
     if isinstance(model, type) or not hasattr(model, "__sklearn_tags__"):
         return "auto"
-    return (
-        "classification"
-        if is_classifier(model)
-        else "regression"
-        if is_regressor(model)
-        else "auto"
-    )
+    if is_classifier(model):
+        return "classification"
+    return "regression" if is_regressor(model) else "auto"
 
 
 def _single_losses(loss: PermutationLoss, n_features: int, n_repeats: int) -> Floats:
     n_used = len(loss.columns)
-    loss.announce(n_used * n_repeats, "Lower n_repeats, or use fewer rows or a forest.")
 
     def singles(part: slice) -> Masks:
         return np.eye(part.stop - part.start, n_used, part.start, dtype=bool)

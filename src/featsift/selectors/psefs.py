@@ -67,6 +67,8 @@ class PSEFS(ShufflingSelector):
     choose: Literal["smallest", "merit"] = "smallest"
     n_repeats: int = 32
 
+    _to_be_faster = "Lower n_evaluations or max_rows, or use a forest."
+
     def _check_options(self) -> None:
         super()._check_options()
         self._check_counts("n_evaluations")
@@ -85,7 +87,6 @@ class PSEFS(ShufflingSelector):
             scoring=self.scoring,
             signed=self.signed,
         )
-        loss.announce(self.n_evaluations, "Lower n_evaluations or max_rows, or use a forest.")
         problem = Problem(loss, self.n_evaluations, job.max_size, job.rng)
         evolution = HalfUniformEvolution(
             problem, self.population_size, self.mutation_rate, self.start == "ranked"

@@ -3,7 +3,12 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from featsift.runtime.arrays import Floats, best_first
+import numpy as np
+
+from featsift.data.dataset import Dataset
+from featsift.runtime.arrays import Floats, Indices, best_first
+from featsift.runtime.threads import thread_map
+from featsift.scores.classical import anova
 from featsift.search.front import Front
 from featsift.search.job import Job
 from featsift.search.prefixes import prefix_front
@@ -17,7 +22,7 @@ class RankingSelector(Selector):
     Attributes
     ----------
     scores_ : array of shape (n_features,)
-        Higher is better.
+        Higher is better. Of equal scores, the one with the higher F statistic comes first.
     """
 
     @abstractmethod
@@ -26,4 +31,17 @@ class RankingSelector(Selector):
 
     def _search(self, job: Job) -> Front:
         self.scores_ = self._scores(job)
-        return prefix_front(job, job.candidates[best_first(self.scores_[job.candidates])])
+        return prefix_front(job, _rank(job.data, job.candidates, self.scores_[job.candidates]))
+
+
+def _rank(data: Dataset, columns: Indices, scores: Floats) -> Indices:
+    """Best first. The F statistic orders equal scores, as thousands of columns may all score 0."""
+    order = best_first(scores)
+    equals_next = scores[order[:-1]] == scores[order[1:]]
+    if not equals_next.any():
+        return columns[order]
+    tied = np.sort(order[np.append(equals_next, False) | np.append(False, equals_next)])
+    strengths = np.zeros(len(columns))
+    blocks = thread_map(lambda block: anova(data.take_columns(block)), data.split(columns[tied]))
+    strengths[tied] = np.concatenate(blocks)
+    return columns[np.lexsort((-strengths, -scores))]

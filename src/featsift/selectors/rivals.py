@@ -9,6 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 from featsift.errors import InputError, notify
+from featsift.objectives.base import Objective
+from featsift.objectives.neighbours import NeighbourError
 from featsift.runtime.arrays import Indices
 from featsift.search.evolution import Evolution
 from featsift.search.front import Front
@@ -51,13 +53,19 @@ class WholeSpaceSelector(EvolutionarySelector):
                 f"{self.population_size:,} masks of {n_features:,} features. Use LMSSS or "
                 f"AutoSelector, or lower population_size to {affordable:,}."
             )
-        work = self.n_evaluations * n_rows**2 / 2 * self._lasting_size(job)
-        if (minutes := work / _WORK_PER_MINUTE) > _MINUTES_WORTH_A_NOTICE:
-            notify(
-                f"{name} starts from large subsets, and may take {minutes:,.0f} minutes of "
-                "processor time if they stay large. Set max_features, or use LMSSS."
-            )
         return job
+
+    def _objective(self, job: Job, columns: Indices) -> Objective:
+        objective = super()._objective(job, columns)
+        if isinstance(objective, NeighbourError):
+            work = self.n_evaluations * objective.work(self._lasting_size(job))
+            if (minutes := work / _WORK_PER_MINUTE) > _MINUTES_WORTH_A_NOTICE:
+                notify(
+                    f"{type(self).__name__} starts from large subsets, and may take "
+                    f"{minutes:,.0f} minutes of processor time if they stay large. "
+                    "Set max_features, or use LMSSS."
+                )
+        return objective
 
     def _lasting_size(self, job: Job) -> float:
         """The mean size of the subsets if the search fails to shrink them."""

@@ -1,6 +1,8 @@
 """CFS and consistency: filters that rate whole subsets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from featsift.data.features import listed
 from featsift.errors import notify
@@ -58,13 +60,15 @@ class Consistency(SelfSizedSelector):
     """
 
     def _rank(self, job: Job) -> tuple[Indices, int]:
-        added, self.merit_ = run_consistency(job)
         data = job.data
-        if near_ids := [c for c in added if len(data.levels.get(c, ())) > data.n_rows / 2]:
-            notify(
-                f"Consistency chose {listed(data.names[near_ids])}, whose levels seldom repeat. "
-                "Such a column fits any target. Leave it out if it only labels the rows."
-            )
+        # A column whose levels seldom repeat is consistent with any target.
+        texts, most = job.candidates[data.is_text[job.candidates]], max(data.n_rows / 2, 2)
+        near_ids = [column for column in texts if len(data.levels[column]) > most]
+        if 0 < len(near_ids) < len(job.candidates):
+            notify(f"Consistency skips {listed(data.names[near_ids])}, whose levels seldom repeat.")
+            data = replace(data, ids=np.union1d(data.ids, near_ids))
+            job = replace(job, data=data, candidates=np.setdiff1d(job.candidates, near_ids))
+        added, self.merit_ = run_consistency(job)
         return _never_empty(job, added, "Consistency")
 
 

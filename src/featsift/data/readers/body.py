@@ -6,25 +6,29 @@ the longest run of numeric columns goes to it as one long column, and `csv` spli
 
 import csv
 import io
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
+from operator import call
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from featsift.data.limits import check_size
 from featsift.data.readers.cells import MISSING, clean, to_number
 from featsift.data.readers.grid import Grid, Spellings
 from featsift.data.readers.source import Lines
 from featsift.errors import InputError
+from featsift.runtime.threads import thread_map
 
 COMMENT = ("#", "!", "^")  # the last two mark metadata in GEO's platform tables
 
+_Batch = tuple[list[str], list[str]]  # the cells outside the run, and each row's run
 _Run = tuple[NDArray[np.float64], dict[int, str]]  # numbers, and words by position
 _BATCH_CHARACTERS = 1_000_000
-_THREADS = 2  # enough to keep up with the thread that splits lines
+_BATCHES_PER_ROUND = 8
 _ESCAPE = "\x1f"  # stands for a separator inside a quoted cell of the run
 
 
@@ -54,10 +58,11 @@ def read_body(
     spellings = Spellings(decimal)
     buffer = bytearray()  # grows in place, where joining the batches would double the memory
 
-    def store(edge_cells: list[str], converted: Future[_Run]) -> None:
+    def store(edge_cells: list[str], converted: _Run) -> None:
         block = np.empty((len(edge_cells) // len(edges), width))
         rows = len(buffer) // (8 * width) + np.arange(len(block))
-        numbers, words = converted.result()
+        check_size((rows[-1] + 1, width))
+        numbers, words = converted
         block[:, run.start : run.stop] = numbers.reshape(len(block), len(run))
         if words:
             row, column = np.divmod(list(words), len(run))
@@ -67,20 +72,25 @@ def read_body(
         block[:, edges] = np.reshape(edge_numbers, (len(block), -1))
         buffer.extend(block.data.cast("B"))
 
-    with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[tuple[list[str], Future[_Run]]] = deque()
-        for edge_cells, runs in _batches(lines, width, run, separator):
-            pending.append((edge_cells, pool.submit(_convert, runs, separator, decimal)))
-            if len(pending) > _THREADS:
-                store(*pending.popleft())
-        while pending:
-            store(*pending.popleft())
+    def store_and_split(finished: list[tuple[list[str], _Run]]) -> list[_Batch]:
+        for batch in finished:
+            store(*batch)
+        return list(islice(batches, _BATCHES_PER_ROUND))
+
+    def convert(batch: _Batch) -> tuple[list[str], _Run]:
+        return batch[0], _convert(batch[1], separator, decimal)
+
+    # In each round, one thread does what must go in order while the others convert.
+    batches = _batches(lines, width, run, separator)
+    finished: list[Any] = []
+    waiting = store_and_split([])
+    while waiting or finished:
+        steps: list[Any] = [partial(store_and_split, finished)]
+        waiting, *finished = thread_map(call, steps + [partial(convert, one) for one in waiting])
     return spellings.to_grid(header, np.frombuffer(buffer).reshape(-1, width))
 
 
-def _batches(
-    lines: Lines, width: int, run: range, separator: str
-) -> Iterator[tuple[list[str], list[str]]]:
+def _batches(lines: Lines, width: int, run: range, separator: str) -> Iterator[_Batch]:
     """Yield some rows' cells outside the run, and each row's run as one string."""
     edge_cells: list[str] = []
     runs: list[str] = []

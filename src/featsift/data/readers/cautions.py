@@ -15,33 +15,17 @@ _EXCEL_DAMAGE = re.compile(
     r"\d\d?[-. ]+(Feb|Mar|Apr|Sep|Oct|Nov|Dec)(-\d+)?|(Feb|Mar|Apr|Sep|Oct|Nov|Dec)-\d\d?"
     r"|\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?/\d\d?/\d{4}|\d[.,]\d+[Ee]\+\d\d"
 )
-_SUBJECT = re.compile(r"(?i)(patient|subject|donor|individual|animal|mouse)[ _.]?(id)?")
 # A batch that agrees with one of two equal classes in nine samples of ten explains 0.64.
 _NEARLY_DECIDES = 0.6
 
 
-def find_cautions(
-    source: Source, y: pd.Series | None, groups: pd.Series | None, ids: list[int]
-) -> list[str]:
-    """Return a sentence for each doubt. `ids` are the positions of the data's id columns."""
+def find_cautions(source: Source, y: pd.Series | None, groups: pd.Series | None) -> list[str]:
+    """Return a sentence for each doubt."""
     notes = _note_excel_damage(source.grid.header)
-    if y is None:
-        return notes
-    for sheet in source.sheets:
-        notes += _note_confounders(y, sheet, {y.name, None if groups is None else groups.name})
-    return notes + (_note_repeated_subjects(source, ids) if groups is None else [])
-
-
-def _note_repeated_subjects(source: Source, ids: list[int]) -> list[str]:
-    columns = [(source.grid, j) for j in ids]
-    for sheet in source.sheets:
-        columns += [(sheet, j) for j, name in enumerate(sheet.header) if _SUBJECT.fullmatch(name)]
-    return [
-        f"{grid.header[j]!r} repeats. If those rows are one subject, pass --group "
-        f"{grid.header[j]!r}, or the held-out error will be too low."
-        for grid, j in columns
-        if pd.Series(grid.labels(j)).dropna().duplicated().any()
-    ]
+    if y is not None:
+        skip = {y.name, None if groups is None else groups.name}
+        notes += [note for sheet in source.sheets for note in _note_confounders(y, sheet, skip)]
+    return notes
 
 
 def _note_excel_damage(names: list[str]) -> list[str]:

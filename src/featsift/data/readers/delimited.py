@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from featsift.data.features import listed
+from featsift.data.limits import check_size
 from featsift.data.readers.body import COMMENT, read_body, split_record
 from featsift.data.readers.cells import clean, find_decimal, is_missing_number, to_number
 from featsift.data.readers.names import fold, is_id_name, numbered
@@ -26,6 +27,7 @@ def read_delimited(lines: Lines, options: Options, separator: str | None = None)
     lines = (line for line in lines if _CONTENT.search(line[1]))
     probe = _first_lines(lines)
     separator = separator or _find_separator([text for _, text in probe])
+    check_size((len(probe), max((text.count(separator) for _, text in probe), default=0)))
     records = dict(_records(probe, separator))
     rows = list(records.values())
     start = _find_header(rows)

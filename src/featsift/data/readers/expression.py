@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 import pandas as pd
 
+from featsift.data.limits import check_size
 from featsift.data.readers.body import split_record
 from featsift.data.readers.delimited import read_delimited
 from featsift.data.readers.grid import Grid
@@ -81,6 +82,7 @@ def read_gct(lines: Lines, options: Options) -> Source:
     if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes):
         raise InputError("Line 2 of a GCT file gives its numbers of rows and samples.")
     n_rows, n_samples, n_facts, n_sheet_rows = map(int, [*sizes, "1", "0"][:4])
+    check_size((n_rows, n_samples))
     sheet_rows = [split_record(*line, lines, "\t") for line in islice(lines, n_sheet_rows)]
     grid = read_delimited(chain(opening[2:], lines), options, "\t").grid
     first = n_facts + 1

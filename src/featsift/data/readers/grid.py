@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from featsift.data.readers.cells import MISSING, is_missing_number, to_number, to_text
+from featsift.runtime.arrays import as_dense
 
 Positions = Sequence[int] | NDArray[np.intp]
 
@@ -70,8 +71,7 @@ class Grid:
         return np.flatnonzero(np.diff(self.codes.indptr)).tolist()
 
     def values(self, column: int) -> NDArray[np.float64]:
-        values = self.numbers[:, column : column + 1]
-        return (values.toarray() if sparse.issparse(values) else values).ravel().astype(float)
+        return as_dense(self.numbers[:, column : column + 1]).ravel().astype(float)
 
     def text(self, column: int) -> NDArray[np.object_]:
         """Return a column as it was written, with "" for an empty cell."""

@@ -12,14 +12,13 @@ import pandas as pd
 from scipy import sparse
 
 from featsift.data.features import listed
+from featsift.data.limits import check_size
 from featsift.data.readers.annotation import describe
 from featsift.data.readers.delimited import read_delimited
 from featsift.data.readers.grid import Grid, Spellings
 from featsift.data.readers.names import locate_one, numbered
 from featsift.data.readers.source import Lines, Options, Source
 from featsift.errors import InputError, require
-
-MAX_SPARSE_FEATURES = 10_000_000
 
 
 def read_xlsx(stream: IO[bytes], options: Options) -> Source:
@@ -68,13 +67,16 @@ def _categories(frame: pd.DataFrame) -> set[str]:
 
 
 def read_mat(stream: IO[bytes], options: Options) -> Source:
-    from scipy.io import loadmat, matlab
+    from scipy.io import loadmat, matlab, whosmat
 
     if matlab.matfile_version(stream)[0] == 2:
         h5py = require("h5py", extra="formats", purpose="Reading MATLAB 7.3 files")
         with h5py.File(stream) as file:
+            check_size(getattr(file.get("X"), "shape", ())[::-1])
             variables = {name: file[name][()].T for name in ("X", "Y") if name in file}
     else:
+        for name, shape, kind in whosmat(stream):
+            check_size(shape if name == "X" else (), is_sparse=kind == "sparse")
         variables = loadmat(stream, variable_names=["X", "Y"])
     if "X" not in variables:
         raise InputError("It needs a matrix X of samples by features, and their outcome Y.")
@@ -91,6 +93,10 @@ def read_mat(stream: IO[bytes], options: Options) -> Source:
 
 def read_h5ad(stream: IO[bytes], options: Options) -> Source:
     anndata = require("anndata", extra="formats", purpose="Reading h5ad")
+    with require("h5py", extra="formats", purpose="Reading h5ad").File(stream) as file:
+        if (X := file.get("X")) is not None:
+            is_sparse = "shape" in X.attrs
+            check_size(X.attrs["shape"] if is_sparse else X.shape, is_sparse=is_sparse)
     with warnings.catch_warnings(action="ignore"):  # Repeated names are told apart later.
         data = anndata.read_h5ad(stream.name)
     matrices = {"X": data.X, **data.layers, "raw": data.raw and data.raw.X}
@@ -166,8 +172,7 @@ def read_svmlight(lines: Lines, options: Options) -> Source:
     X, y, queries = load_svmlight_file(stream, zero_based=True, query_id=True)
     expected = [int(name[1:]) for name in options.expected_features if re.fullmatch(r"x\d+", name)]
     width = max(X.shape[1], max(expected, default=0) + 1)
-    if width > MAX_SPARSE_FEATURES:
-        raise InputError(f"Its indexes reach {width - 1:,}; the limit is {MAX_SPARSE_FEATURES:,}.")
+    check_size((len(y), width - 1), is_sparse=True)
     X.resize(len(y), width)
     first = 0 if 0 in expected or 0 in X.indices else 1
     grid = Grid.of_numbers([f"x{j}" for j in range(first, width)], X[:, first:])

@@ -38,7 +38,7 @@ def build_matrix(source: Source, choice: Choice, typing: Typing, counting: Count
     extra = {name: typing.read(*source.find(name, "--keep")) for name in choice.from_sheets}
     numbers = grid.numbers
     if text or any(column.dtype.kind != "f" for column in extra.values()):
-        numbers = _dense(numbers)
+        numbers = _dense_within_limit(numbers)
         numbers[:, list(text)] = np.nan
     if counting:
         genes = pd.Series(~pd.Index(choice.names).isin(counting.covariates), choice.names)
@@ -62,7 +62,7 @@ def build_matrix(source: Source, choice: Choice, typing: Typing, counting: Count
     return frame
 
 
-def _dense(numbers: Any) -> Any:
+def _dense_within_limit(numbers: Any) -> Any:
     if not sparse.issparse(numbers):
         return numbers
     if numbers.shape[0] * numbers.shape[1] > MAX_CELLS_MADE_DENSE:

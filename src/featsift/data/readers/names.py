@@ -1,8 +1,11 @@
 """Find and tell apart the names of columns and samples."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import groupby, islice
+from typing import NamedTuple
 
 from featsift.data.features import listed
 from featsift.errors import InputError
@@ -60,6 +63,34 @@ def make_unique(names: Sequence[str]) -> list[str]:
             taken.add(unique[i])
             copies.setdefault(name, 1)
     return unique
+
+
+class Namesake(NamedTuple):
+    """All that sets a column apart from the others of its name."""
+
+    n_copies: int
+    before: str
+    after: str
+
+    def is_placed_like(self, other: "Namesake") -> bool:
+        # One side is enough, since the other may be an id or an outcome that one file lacks.
+        sides = (self.before, other.before), (self.after, other.after)
+        return self.n_copies == other.n_copies and any(a and a == b for a, b in sides)
+
+
+def find_namesakes(names: Sequence[str]) -> dict[str, Namesake]:
+    """The columns that share a name, under the names that `make_unique` gives them."""
+    counts = Counter(names)
+    if len(counts) == len(names):
+        return {}
+    runs = [(name, len(list(run))) for name, run in groupby(names)]
+    around, unique = ["", *(name for name, _ in runs), ""], iter(make_unique(names))
+    return {
+        own: Namesake(counts[name], around[place], around[place + 2])
+        for place, (name, length) in enumerate(runs)
+        for own in islice(unique, length)
+        if name and counts[name] > 1
+    }
 
 
 def numbered(count: int, prefix: str = "x") -> list[str]:

@@ -75,11 +75,6 @@ def _refuse_similar_classes(y: pd.Series) -> None:
         )
 
 
-def read_groups(source: Source, group: str) -> pd.Series:
-    grid, column = source.find(group, "--group")
-    return pd.Series(grid.labels(column), source.sample_ids, name=grid.header[column])
-
-
 @dataclass
 class Choice:
     """The columns that become features."""

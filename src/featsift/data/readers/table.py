@@ -1,7 +1,7 @@
 """From a file to features, an outcome and an account of what was understood."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -9,13 +9,13 @@ from typing import Any, Literal
 import pandas as pd
 
 from featsift.data.features import listed
-from featsift.data.readers import cautions, roles
+from featsift.data.readers import cautions, roles, subjects
 from featsift.data.readers.annotation import annotate
 from featsift.data.readers.columns import Typing, find_id_columns
 from featsift.data.readers.formats import read_source
 from featsift.data.readers.joins import identify_samples
 from featsift.data.readers.matrix import Counting, build_matrix
-from featsift.data.readers.names import fold, matches
+from featsift.data.readers.names import Namesake, find_namesakes, fold, matches
 from featsift.data.readers.orientation import orient
 from featsift.data.readers.source import Options
 from featsift.errors import InputError
@@ -47,6 +47,9 @@ class Table:
         Sentences for the user: what was joined, left out or looks wrong.
     read_shares : dict or None
         After `log_cpm`, each counted gene's share of all reads.
+    namesakes : dict
+        For each feature that shares its name in the file: how many do, and the nearest other
+        names before and after it.
     """
 
     X: Any
@@ -59,6 +62,7 @@ class Table:
     id_columns: list[str]
     notes: list[str]
     read_shares: Mapping[str, float] | None = None
+    namesakes: Mapping[str, Namesake] = field(default_factory=dict)
 
 
 def read_table(
@@ -99,8 +103,8 @@ def read_table(
         The outcome, in the data or the sample sheet. ARFF, .mat, svmlight and CLS have their
         own. Samples without an outcome are left out.
     group : str, optional
-        The column that says which samples come from one subject. With `target_optional` it may be
-        absent too.
+        The column that says which samples come from one subject. By default a column of subjects
+        or ids that repeats; "" for none. With `target_optional` it may be absent too.
     keep, drop : sequence of str
         Features, or gene symbols, to insist on and to leave out. A column of the sample sheet is
         a feature only if `keep` names it.
@@ -167,10 +171,12 @@ def read_table(
     if target := roles.name_outcome(source, target, target_optional, expected_features):
         y = roles.read_outcome(source, target, typing, target_optional)
     if group and (not target_optional or matches(group, source.names())):
-        groups = roles.read_groups(source, group)
+        groups = subjects.read_groups(source, group)
+    elif group is None and y is not None and not target_optional:
+        groups = subjects.find_groups(source, set(ids), [str(y.name), *keep, *categorical])
     taken = [str(column.name) for column in (y, groups) if column is not None]
     choice = roles.choose_features(source, ids, taken, keep, drop, set(expected_features))
-    doubts = cautions.find_cautions(source, y, groups, ids)
+    doubts = cautions.find_cautions(source, y, groups)
     counting = None
     if log_cpm:
         named = [source.resolve(name, "--covariate") for name in covariates if name]
@@ -181,6 +187,7 @@ def read_table(
                 f"--log-cpm cannot tell whether {listed(doubtful)} hold counts. Name each column "
                 "that does not with --covariate, or pass --covariate '' if all are genes."
             )
+    namesakes = find_namesakes(source.grid.header)
     X = build_matrix(source, choice, typing, counting)
     if typing.blanked:
         source.notes.append(f"Words were read as missing in {listed(typing.blanked)}.")
@@ -191,4 +198,5 @@ def read_table(
         X, names, source.sample_ids, y, groups, choice.keep, annotations, choice.id_columns, notes
     )
     table.read_shares = counting.shares if counting else None
+    table.namesakes = namesakes
     return table

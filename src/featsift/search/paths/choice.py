@@ -57,13 +57,20 @@ def choose(job: Job) -> Choice:
     def choice(route: str, path: Path, largest: int, size: int) -> Choice:
         return Choice(route, [table.columns[path[one]] for one in path if one <= largest], size)
 
-    sizes = [size for size in whole.kernel if size <= cap]
-    if not folds or should_stop():
-        return choice(kernel.ROUTE, whole.kernel, cap, min(cap, table.n_fixed + _SIZE_UNTRIED))
+    def eliminate(routes: Routes) -> Path:
+        return {} if should_stop() and routes is not whole else routes.kernel
 
-    trial = Trial(table, folds)
-    paths = thread_map(lambda routes: routes.kernel, inner, stage="Trying sizes")
-    losses = {size: trial.losses([path[size] for path in paths]) for size in sizes}
+    path, *paths = thread_map(eliminate, [whole, *inner], stage="Eliminating features")
+    if not paths or not all(paths):
+        return choice(kernel.ROUTE, path, cap, min(cap, table.n_fixed + _SIZE_UNTRIED))
+    trial, sizes = Trial(table, folds), [size for size in path if size <= cap]
+    losses = dict(
+        zip(
+            sizes,
+            thread_map(lambda size: trial.losses([p[size] for p in paths]), sizes),
+            strict=True,
+        )
+    )
     best = min(losses.values(), key=trial.mean)
     largest = max(size for size in sizes if not trial.is_clearly_worse(losses[size], best))
     size = min(size for size in sizes if trial.is_nearly_as_good(losses[size], best))

@@ -10,6 +10,8 @@ from featsift.search.paths.table import Table, best_features
 
 _N_GROVES, _TREES_PER_GROVE = 4, 25
 _KEEP = 0.5
+# Outputs that are turned at a time.
+_TILE = 64
 # A node is split if it has at least this many rows, and this share of them all.
 _MIN_ROWS, _MIN_SHARE = 5, 0.005
 # Makes the table's bounded values positive, which `if_less` needs.
@@ -40,8 +42,9 @@ def importances(table: Table, outputs: Indices, rng: np.random.Generator) -> Flo
         # A node tries runs of adjacent outputs at once, so each grove shuffles them anew.
         ring = np.resize(rng.permutation(len(outputs)), len(outputs) + LANES - 1)
         by_row = np.empty((n_rows, len(ring)), dtype=np.float32)
-        for rows in table.batches:
-            np.add(table.values[outputs[ring], rows].T, _LIFT, out=by_row[rows])
+        for start in range(0, len(ring), _TILE):
+            part = slice(start, start + _TILE)
+            np.add(table.values[outputs[ring[part]]].T, _LIFT, out=by_row[:, part])
         gains, state = np.zeros(len(ring)), rng.integers(1, 2**63, dtype=np.uint64)
         _grow(by_row, slots, amounts, table.weights, n_runs, min_rows, state, gains)
         return np.bincount(ring, gains).astype(np.float64, copy=False)

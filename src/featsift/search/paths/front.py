@@ -5,13 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from featsift.data.folds import sample_rows
-from featsift.objectives.neighbours import NeighbourError
 from featsift.runtime.arrays import Indices
 from featsift.search.front import Front
 from featsift.search.job import Job
-
-_MAX_ROWS = 2_000
+from featsift.search.prefixes import judged_front
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +35,4 @@ class PathFront(Front):
 
 
 def path_front(job: Job, panels: list[Indices]) -> PathFront:
-    """Score the panels by leave-one-out neighbours."""
-    used = np.unique(np.concatenate(panels))
-    is_kept = np.isin(used, job.kept)
-    rows = sample_rows(job.data, _MAX_ROWS, np.random.default_rng(0))
-    data = job.data.take_columns(used).take_rows(rows)
-    objective = NeighbourError(data, np.flatnonzero(~is_kept), np.flatnonzero(is_kept))
-    masks = np.array([np.isin(used[~is_kept], panel) for panel in panels])
-    return PathFront(
-        subsets=[np.sort(panel) for panel in panels],
-        errors=objective(masks),
-        standard_errors=objective.standard_errors(masks),
-        measure=objective.measure,
-        names=job.data.names,
-        ordered=panels,
-    )
+    return PathFront(**vars(judged_front(job, panels)), ordered=panels)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import sposv
 
 from featsift.runtime.arrays import Floats, Indices
-from featsift.runtime.progress import report
+from featsift.runtime.kernels import summing_kernel
+from featsift.runtime.lapack import solve_positive
 from featsift.runtime.threads import thread_map
 from featsift.search.paths.table import Path, Table, best_features
 
@@ -16,6 +16,8 @@ ROUTE = "kernel elimination"
 _MANY, _KEEP_OF_MANY, _KEEP = 1_000, 0.6, 0.9
 # A feature's score carries this share of its last one, which steadies the order.
 _MEMORY = 0.5
+# Features at a time, so that their products stay in cache.
+_STEP = 1_024
 _SWAP_POOL, _SWAP_MAX_SIZE, _SWAP_ROUNDS, _SWAP_TRIES = 200, 20, 4, 3
 # The gain in log-likelihood that a swap must bring. Smaller gains are mostly chance.
 _SWAP_EVIDENCE = 2.0
@@ -37,18 +39,25 @@ _SWAPPING = Smoothness(2.0, 1.0), Smoothness(1.0, 1.0)
 def gaussian_kernel(left: Floats, right: Floats, scale: float) -> Floats:
     """exp(-scale * squared distance) between the columns of two arrays."""
     kernel = left.T @ right
-    kernel *= np.float32(2 * scale)
-    kernel -= np.float32(scale) * np.einsum("ij,ij->j", left, left)[:, None]
-    kernel -= np.float32(scale) * np.einsum("ij,ij->j", right, right)
-    # The floor keeps out denormal numbers, on which the solver is very slow.
-    return np.exp(np.maximum(kernel, -20, out=kernel), out=kernel)
+    lengths = (np.einsum("ij,ij->j", side, side) for side in (left, right))
+    _to_exponents(kernel, *lengths, np.float32(scale))
+    return np.exp(kernel, out=kernel)
+
+
+@summing_kernel
+def _to_exponents(products: Floats, left: Floats, right: Floats, scale: np.float32) -> None:
+    for i in range(len(left)):
+        row = products[i]
+        for j in range(len(right)):
+            # The floor keeps out denormal numbers, on which the solver is very slow.
+            row[j] = max(scale * (row[j] + row[j] - left[i] - right[j]), np.float32(-20))
 
 
 def ridge_duals(kernel: Floats, responses: Floats, weights: Floats, ridge: float) -> Floats:
     """The dual coefficients of weighted kernel ridge. Adding 1 to the kernel gives an intercept."""
     system = kernel + 1
     system.flat[:: len(system) + 1] += ridge / weights
-    return sposv(system.T, responses, lower=True, overwrite_a=True)[1]
+    return solve_positive(system, responses)
 
 
 class KernelFit:
@@ -62,11 +71,10 @@ class KernelFit:
 
     def __init__(self, table: Table, panel: Indices, smoothness: Smoothness) -> None:
         self._table, self.panel = table, panel
-        self._values = self._trusted(panel)
         scale = smoothness.sharpness / (2 * len(panel))
 
         def fit(rows: slice) -> tuple[Floats, Floats, float]:
-            values, responses = self._values[:, rows], table.responses[rows]
+            values, responses = self._trusted(panel, rows), table.responses[rows]
             kernel = gaussian_kernel(values, values, scale)
             duals = ridge_duals(kernel, responses, table.weights[rows], smoothness.ridge)
             return kernel, duals, float(np.vdot(duals, responses))
@@ -74,25 +82,29 @@ class KernelFit:
         self._fits = thread_map(fit, table.batches)
         self.loss = sum(loss for *_, loss in self._fits)
 
-    def _trusted(self, features: Indices) -> Floats:
+    def _trusted(self, features: Indices, rows: slice) -> Floats:
         outputs = self._table.outputs(features)
-        values = self._table.values[outputs]
+        values = self._table.values[outputs, rows]
         values *= self._table.trust[outputs, None]
         return values
 
     def slopes(self, features: Indices | None = None) -> Floats:
         """How fast the loss falls as each feature gains weight in the distance, up to a factor."""
-        values = self._values if features is None else self._trusted(features)
+        asked = self.panel if features is None else features
 
         def slope(batch: int) -> Floats:
             kernel, duals, _ = self._fits[batch]
-            pulls = np.dot(duals, duals.T) * kernel
+            pulls = np.dot(duals, duals.T)
+            pulls *= kernel
             pulls.flat[:: len(pulls) + 1] -= pulls.sum(axis=1)
-            part = values[:, self._table.batches[batch]]
-            return np.einsum("ij,ij->i", part @ pulls, part)
+            parts = (
+                self._trusted(asked[start : start + _STEP], self._table.batches[batch])
+                for start in range(0, len(asked), _STEP)
+            )
+            return np.concatenate([np.einsum("ij,ij->i", part @ pulls, part) for part in parts])
 
         slopes = np.sum(thread_map(slope, range(len(self._fits))), axis=0)
-        return self._table.by_feature(slopes, self.panel if features is None else features)
+        return self._table.by_feature(slopes, asked)
 
 
 def kernel_path(table: Table, sizes: list[int], swap_up_to: int) -> Path:
@@ -112,7 +124,6 @@ def kernel_path(table: Table, sizes: list[int], swap_up_to: int) -> Path:
                 pool = panel
         may_swap = table.n_fixed < size <= min(table.n_fixed + _SWAP_MAX_SIZE, swap_up_to)
         path[size] = _swap(table, panel, pool) if may_swap else panel
-        report("Eliminating features", len(path), len(sizes))
     return path
 
 

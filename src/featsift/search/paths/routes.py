@@ -1,11 +1,11 @@
 """Runs either route on some of a table's rows and features."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from featsift.runtime.arrays import Indices
+from featsift.runtime.threads import cached
 from featsift.search.paths.kernel import kernel_path
 from featsift.search.paths.neighbours import Smoother, neighbour_path
 from featsift.search.paths.table import Path, Table, within
@@ -36,7 +36,7 @@ class Routes:
     swaps: bool
     seed: int
 
-    @cached_property
+    @cached
     def kernel(self) -> Path:
         n_fixed, most = self.table.n_fixed, len(self.features)
         rungs = {*SIZE_LADDER, n_fixed, self.cap}
@@ -44,7 +44,7 @@ class Routes:
         swap_up_to = self.cap if self.swaps else 0
         return self._renumbered(kernel_path(self._part(self.features), sizes, swap_up_to))
 
-    @cached_property
+    @cached
     def neighbours(self) -> Path:
         hints = np.searchsorted(self.features, self._kernel_panel(_HINT_SIZE))
         rng = np.random.default_rng(self.seed)
@@ -61,7 +61,7 @@ class Routes:
 
     def _part(self, features: Indices) -> Table:
         # Not cached: the folds' copies would add up.
-        return self.table.take_features(features).take_rows(self.rows)
+        return self.table.take(self.rows, features)
 
     def _renumbered(self, path: Path) -> Path:
         return {size: self.features[path[size]] for size in sorted(path)}

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
-from scipy.stats import rankdata
 
-from featsift.data.dataset import Dataset
-from featsift.data.prepare import Standardiser
+from featsift.data.dataset import BLOCK_CELLS, Dataset
+from featsift.data.prepare import Standardiser, output_starts
+from featsift.data.ranks import mean_ranks
 from featsift.runtime.arrays import Array, Floats, Indices, best_first
 from featsift.runtime.threads import thread_map
+from featsift.scores.base import standard_target
 from featsift.search.paths.table import (
     BATCH_ROWS,
     Table,
@@ -50,7 +51,7 @@ def prepare_table(
     `most` is the size of the largest panel wanted.
     """
     # Numbering classes by first appearance keeps their names out of the result.
-    target = pd.factorize(data.target)[0] if data.is_classification else _scaled(data.target)
+    target = pd.factorize(data.target)[0] if data.is_classification else standard_target(data)
     n_classes = int(target.max()) + 1 if data.is_classification else 0
     columns = np.concatenate([kept, candidates])
     limit = max(min(MAX_FEATURES, MAX_CELLS // data.n_rows), most)
@@ -63,8 +64,9 @@ def prepare_table(
     fixed = np.concatenate([np.argsort(survey.prints[: len(kept), 0], kind="stable"), separator])
     others = others[~np.isin(others, separator)]
     allowed = np.full((len(trainings), len(others)), not screened)
-    for mask, relevance in zip(allowed, survey.relevance[others].T, strict=False):
-        mask[best_first(relevance)[:limit]] = True
+    if screened:
+        orders = thread_map(best_first, survey.relevance[others].T)
+        np.put_along_axis(allowed, np.array([order[:limit] for order in orders]), True, axis=1)
     used = allowed.any(axis=0)
     columns = columns[np.concatenate([fixed, others[used]])]
 
@@ -73,10 +75,6 @@ def prepare_table(
     table = Table(values, starts, trust, columns, len(fixed), target, n_classes, data.subjects)
     always = np.ones(len(fixed), dtype=bool)
     return table, [np.flatnonzero(np.concatenate([always, mask[used]])) for mask in allowed]
-
-
-def _scaled(outcomes: Floats) -> Floats:
-    return (outcomes - outcomes.mean()) / (outcomes.std() or 1)
 
 
 def _probes(n_rows: int) -> Floats:
@@ -92,13 +90,8 @@ def _bound(values: Floats, data: Dataset) -> Floats:
 def _towards_ranks(values: Floats) -> Floats:
     """A blend of each row and its ranks, with the row's own spread."""
     values = np.ascontiguousarray(values, dtype=np.float32)
-    ranks = rankdata(values, axis=1).astype(np.float32)
-    blend = (1 - _RANK_SHARE) * unit_spread(values) + _RANK_SHARE * unit_spread(ranks)
+    blend = (1 - _RANK_SHARE) * unit_spread(values) + _RANK_SHARE * unit_spread(mean_ranks(values))
     return unit_spread(blend) * values.std(axis=1, keepdims=True)
-
-
-def _parts(data: Dataset, columns: Indices) -> list[Indices]:
-    return np.array_split(columns, -(-len(columns) // data.block_size))
 
 
 def _standardised(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
@@ -133,7 +126,7 @@ def _survey(
             figures.append(association(bounded) + association(np.square(bounded)) / 2)
         return np.add.reduceat(np.hstack(figures), np.cumsum(widths) - widths)
 
-    figures = np.vstack(thread_map(measure, _parts(data, columns), stage="Reading columns"))
+    figures = np.vstack(thread_map(measure, data.split(columns), stage="Reading columns"))
     return _Survey(
         figures[:, :_N_PROBES], figures[:, _N_PROBES] > 1 - 1e-9, figures[:, _N_PROBES + 1 :]
     )
@@ -149,14 +142,18 @@ def _distinct(prints: Floats) -> Indices:
 def _bounded_values(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
     probe = _probes(data.n_rows)[:, 0]
 
-    def prepare(part: Indices) -> tuple[Floats, Indices]:
-        values, widths = _standardised(data, part)
+    starts = output_starts(data, columns)
+    bounded = np.empty((starts[-1], data.n_rows), dtype=np.float32)
+
+    def prepare(places: Indices) -> None:
+        values = _standardised(data, columns[places])[0]
         # A column and its negative become the same.
         values *= np.where(values @ probe < 0, -1, 1)[:, None]
-        return _bound(_towards_ranks(values) if data.is_classification else values, data), widths
+        values = _towards_ranks(values) if data.is_classification else values
+        bounded[starts[places[0]] : starts[places[-1] + 1]] = _bound(values, data)
 
-    values, widths = zip(*thread_map(prepare, _parts(data, columns)), strict=True)
-    return np.concatenate(values), np.cumsum(np.concatenate([[0], *widths]))
+    thread_map(prepare, data.split(np.arange(len(columns))))
+    return bounded, starts
 
 
 def _trust(values: Floats) -> Floats:
@@ -167,9 +164,12 @@ def _trust(values: Floats) -> Floats:
     if len(values) <= values.shape[1]:
         # With rows to spare, the target alone is the better guide.
         return np.ones(len(values), dtype=np.float32)
-    sample = unit_spread(values[:, :: -(-values.shape[1] // BATCH_ROWS)])
+    sample = values[:, :: -(-values.shape[1] // BATCH_ROWS)]
     n_rows = sample.shape[1]
+    parts = np.array_split(sample, sample.size // BLOCK_CELLS + 1)
     n_leading = min(max(int(_LEADING_SHARE * n_rows), 3), n_rows)
-    leading = eigh(sample.T @ sample, subset_by_index=[n_rows - n_leading, n_rows - 1])[1]
-    shared = np.square(sample @ leading).sum(axis=1) + 1e-3 * n_rows
+    products = sum(part.T @ part for part in map(unit_spread, parts))
+    leading = eigh(products, subset_by_index=[n_rows - n_leading, n_rows - 1])[1]
+    shares = thread_map(lambda part: np.square(unit_spread(part) @ leading).sum(axis=1), parts)
+    shared = np.concatenate(shares) + 1e-3 * n_rows
     return (shared / shared.mean()) ** _TRUST_POWER

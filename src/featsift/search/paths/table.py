@@ -1,13 +1,14 @@
 """The prepared numbers that the routes work on."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 
+from featsift.data.dataset import BLOCK_CELLS
 from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.threads import cached, spread
 
 # A route's panels, by size. Each holds feature numbers of its table, the fixed ones first.
 Path: TypeAlias = dict[int, Indices]
@@ -56,23 +57,23 @@ class Table:
     def n_features(self) -> int:
         return len(self.columns)
 
-    @cached_property
+    @cached
     def widths(self) -> Indices:
         return np.diff(self.starts)
 
-    @cached_property
+    @cached
     def responses(self) -> Floats:
         """What a model is fitted to: one column for each class, or the outcome."""
         return as_responses(self.target, self.n_classes)
 
-    @cached_property
+    @cached
     def weights(self) -> Floats:
         """Row weights that average 1 and give each class the same total."""
         return balancing_weights(self.target, self.n_classes)
 
-    @cached_property
+    @cached
     def batches(self) -> list[slice]:
-        """Runs of rows that are each a fair sample, sorted by target. See `take_rows`."""
+        """Runs of rows that are each a fair sample, sorted by target. See `take`."""
         n_batches = -(-self.n_rows // BATCH_ROWS)
         ends = np.cumsum(np.bincount(np.arange(self.n_rows) % n_batches)).tolist()
         return [slice(start, end) for start, end in pairwise([0, *ends])]
@@ -102,25 +103,32 @@ class Table:
 
     def take_features(self, features: Indices) -> "Table":
         """The table of these features, which must start with the fixed ones."""
-        if np.array_equal(features, np.arange(self.n_features)):
-            return self
-        outputs = self.outputs(features)
-        return replace(
-            self,
-            values=self.values[outputs],
-            starts=np.concatenate([[0], np.cumsum(self.widths[features])]),
-            trust=self.trust[outputs],
-            columns=self.columns[features],
-        )
+        return self._holding(features, self.values[self.outputs(features)])
 
-    def take_rows(self, rows: Indices) -> "Table":
-        """The table of these rows, centred again and dealt into `batches`."""
+    def take(self, rows: Indices, features: Indices) -> "Table":
+        """The same for some rows, which are centred again and dealt into `batches`."""
         rows = rows[np.argsort(self.target[rows], kind="stable")]
         n_batches = -(-len(rows) // BATCH_ROWS)
         rows = np.concatenate([rows[first::n_batches] for first in range(n_batches)])
-        values = self.values.take(rows, axis=1)
-        values -= values.mean(axis=1, keepdims=True)
-        return replace(self, values=values, target=self.target[rows], subjects=self.subjects[rows])
+        outputs = self.outputs(features)
+        values = np.empty((len(outputs), len(rows)), dtype=np.float32)
+
+        def fill(part: slice) -> None:
+            block = self.values[outputs[part]].take(rows, axis=1)
+            np.subtract(block, block.mean(axis=1, keepdims=True), out=values[part])
+
+        spread(fill, len(outputs), step=BLOCK_CELLS // self.n_rows)
+        part = self._holding(features, values)
+        return replace(part, target=self.target[rows], subjects=self.subjects[rows])
+
+    def _holding(self, features: Indices, values: Floats) -> "Table":
+        return replace(
+            self,
+            values=values,
+            starts=np.concatenate([[0], np.cumsum(self.widths[features])]),
+            trust=self.trust[self.outputs(features)],
+            columns=self.columns[features],
+        )
 
 
 def within(path: Path, size: int) -> Indices:
