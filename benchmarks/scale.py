@@ -172,6 +172,9 @@ def load_kernels(jobs):
 def run_cases(cases, args, folder):
     @lru_cache(1)
     def source(recipe, kind):
+        if not kind and recipe.shape == "sparse":
+            with FORK.Pool(1) as elsewhere:  # Its making would leave this process larger.
+                return elsewhere.apply(make_table, [recipe])
         if not kind:
             return make_table(recipe)
         for old in folder.glob("data.*"):

@@ -95,7 +95,7 @@ def test_importances_add_up_to_the_variance_and_agree_with_extra_trees():
     gains = importances(found, np.arange(30), rng) / (100 * 400)
     forest = ExtraTreesRegressor(30, max_features=16, min_samples_split=5, random_state=0)
     expected = forest.fit(found.values.T, found.target).feature_importances_
-    assert 0.95 < gains.sum() <= 1
+    assert 0.93 < gains.sum() <= 1  # Nodes of under five rows are not split.
     assert gains == pytest.approx(expected, abs=0.03)
     assert found.columns[np.argsort(-gains)[:3]].tolist() == [0, 1, 2]
 

@@ -77,7 +77,7 @@ def test_time_limit_keeps_the_front_so_far():
         problem, front = run(Weights(10))
     assert problem.spent == 30
     assert len(front) > 1
-    assert stages == [("Searching", 0, 1500), ("Searching", 30, 1500)]
+    assert stages == [("Searching", 30, 1500)]
 
 
 def test_operators_have_their_stated_rates():

@@ -20,6 +20,7 @@ from featsift.objectives.permutation import PermutationLoss
 from featsift.objectives.permuted_model import adopt_model, train_model
 from featsift.objectives.permuted_table import ShuffledTable
 from featsift.runtime.arrays import NO_INDICES
+from featsift.runtime.threads import use_threads
 from featsift.selectors.permutation import PermutationImportance, permutation_importance
 
 
@@ -67,7 +68,8 @@ def test_change_is_the_scorers_own_on_the_same_shuffled_rows(model, scoring, mon
     masks = np.eye(3, len(loss.columns), dtype=bool) | np.eye(3, len(loss.columns), 1, dtype=bool)
     stacks, stack = [], ShuffledTable.stack
     monkeypatch.setattr(ShuffledTable, "stack", lambda *a: stacks.append(stack(*a)) or stacks[-1])
-    changes = loss.repeated(masks.__getitem__, 3, 1).ravel()
+    with use_threads(1):  # So that the stacks are made in order.
+        changes = loss.repeated(masks.__getitem__, 3, 1).ravel()
     if loss.is_compiled:
         sources = loss._forest.sources(np.zeros(len(loss.columns), dtype=int))
         stacks = np.tile(X, (3, 1, 1))

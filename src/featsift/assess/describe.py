@@ -1,11 +1,14 @@
 """What the data says about each chosen feature: its direction, its stand-ins, and leaks."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
 from featsift.data.dataset import Dataset
 from featsift.data.prepare import standardise
-from featsift.runtime.arrays import Floats, Indices
+from featsift.runtime.arrays import Floats, Indices, best_first
+from featsift.runtime.threads import thread_map
 
 STAND_IN_CORRELATION = 0.8
 _MOST_STAND_INS = 5
@@ -59,16 +62,25 @@ def _unit_columns(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
 
 def _find_stand_ins(data: Dataset, panel: Indices) -> list[list[tuple[str, float]]]:
     # One matching level does not make two text columns alike, unless each has just two.
-    simple = np.setdiff1d(data.usable, [c for c, levels in data.levels.items() if len(levels) > 2])
+    many_levels = [column for column, levels in data.levels.items() if len(levels) > 2]
+    simple = data.usable[~np.isin(data.usable, many_levels)]
     places = np.flatnonzero(np.isin(panel, simple))
-    chosen, others = _one_output_each(data, panel[places]), np.setdiff1d(simple, panel)
+    chosen, others = _one_output_each(data, panel[places]), simple[~np.isin(simple, panel)]
+
+    def close_in(block: Indices) -> list[tuple[int, str, float]]:
+        found = chosen.T @ _one_output_each(data, block)
+        return [
+            (places[row], data.names[block[i]], round(float(found[row, i]), 3))
+            for row in np.flatnonzero(np.abs(found).max(axis=1) >= STAND_IN_CORRELATION)
+            for i in best_first(np.abs(found[row]))[:_MOST_STAND_INS]
+            if abs(found[row, i]) >= STAND_IN_CORRELATION
+        ]
+
     best: list[list[tuple[str, float]]] = [[] for _ in panel]
-    for start in range(0, len(others), data.block_size):
-        block = others[start : start + data.block_size]
-        for place, row in zip(places, chosen.T @ _one_output_each(data, block), strict=True):
-            close = np.flatnonzero(np.abs(row) >= STAND_IN_CORRELATION)
-            best[place] += [(data.names[block[i]], round(float(row[i]), 3)) for i in close]
-            best[place] = sorted(best[place], key=lambda pair: -abs(pair[1]))[:_MOST_STAND_INS]
+    close = chain(*thread_map(close_in, data.split(others)))
+    for place, name, correlation in sorted(close, key=lambda one: -abs(one[2])):
+        if len(best[place]) < _MOST_STAND_INS:
+            best[place].append((name, correlation))
     return best
 
 

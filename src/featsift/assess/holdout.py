@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.linalg import eigh
 
-from featsift.assess.models import PanelModel, Predictions, fit_rule, settle_model
+from featsift.assess.models import Predictions, fit_rule, settle_model
 from featsift.assess.selecting import select
 from featsift.assess.tasks import Record
 from featsift.data.dataset import Dataset
 from featsift.data.folds import Fold, folds_for_every_class, make_folds, sample_rows
-from featsift.data.prepare import standardise_blocks
-from featsift.runtime.arrays import NO_INDICES, Array, Indices, best_first
+from featsift.data.prepare import Standardiser
+from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices, best_first
 from featsift.runtime.options import check_count
+from featsift.runtime.threads import n_threads, thread_map
 from featsift.scores import anova
 
 MIN_FITS = 10
@@ -44,15 +46,20 @@ def baseline_rows(data: Dataset) -> int:
 
 
 def predict_held_out(
-    train: Dataset, test: Dataset, columns: Indices, model: Any, seed: int
+    train: Dataset, test: Dataset, columns: Indices, model: Any, seed: int, *, scored: bool = True
 ) -> tuple[Predictions, Any]:
     """Predictions from these columns, and the kind of model that made them."""
     if not len(columns):
         return _ignoring_features(train, test), "linear" if model == "auto" else model
     if isinstance(model, str) and model != "forest" and len(columns) > 2 * train.n_rows:
-        return _through_inner_products(train, test, columns, model, seed)
-    fitted = PanelModel.fit(train, columns, model, seed)
-    return fitted.predict(test), fitted.kind
+        known, new = _in_span_of_training_rows(train, test, columns)
+    else:
+        scaler = Standardiser.fit(train, columns)
+        known, new = (scaler.transform(part, np.float64) for part in (train, test))
+    truth = train.take_columns(NO_INDICES)
+    kind = settle_model(model, known, truth, seed)
+    rule = fit_rule(kind, known, truth, seed)
+    return rule(new) if scored else Predictions(rule.decide(new), new[:, :0].copy()), kind
 
 
 def _ignoring_features(train: Dataset, test: Dataset) -> Predictions:
@@ -61,20 +68,28 @@ def _ignoring_features(train: Dataset, test: Dataset) -> Predictions:
     return Predictions(np.full(test.n_rows, guess), scores)
 
 
-def _through_inner_products(
-    train: Dataset, test: Dataset, columns: Indices, model: str, seed: int
-) -> tuple[Predictions, Any]:
-    """Fit in the span of the training rows, which loses nothing and needs no copy of the table."""
-    within, across = np.zeros((train.n_rows, train.n_rows)), np.zeros((test.n_rows, train.n_rows))
-    for scaler, block in standardise_blocks(train, columns):
-        within += block @ block.T
-        across += scaler.transform(test) @ block.T
-    variances, axes = np.linalg.eigh(within)
+def _in_span_of_training_rows(
+    train: Dataset, test: Dataset, columns: Indices
+) -> tuple[Floats, Floats]:
+    """Coordinates that keep all inner products with the training rows. The table is not copied."""
+    within, across = (np.zeros((part.n_rows, train.n_rows), np.float32) for part in (train, test))
+
+    def products(block: Indices) -> tuple[Floats, Floats]:
+        scaler = Standardiser.fit(train, block)
+        known = scaler.transform(train)
+        return known @ known.T, scaler.transform(test) @ known.T
+
+    # Blocks are wide enough to be worth their products, and are added in order, a few at a time.
+    blocks = np.array_split(columns, len(columns) // max(train.block_size, 512) + 1)
+    step = n_threads()
+    for start in range(0, len(blocks), step):
+        for own, other in thread_map(products, blocks[start : start + step]):
+            within += own
+            across += other
+    variances, axes = eigh(within, overwrite_a=True, check_finite=False)
     is_real = variances > 1e-5 * variances[-1]
-    projection = axes[:, is_real] / np.sqrt(variances[is_real])
-    values, truth = within @ projection, train.take_columns(NO_INDICES)
-    kind = settle_model(model, values, truth, seed)
-    return fit_rule(kind, values, truth, seed)(across @ projection), kind
+    axes, lengths = axes[:, is_real], np.sqrt(variances[is_real], dtype=np.float64)
+    return axes * lengths, across @ axes / lengths
 
 
 def run_fold(
@@ -91,33 +106,47 @@ def run_fold(
     selection = select(selector, train, seed)
     chosen, kept = selection.chosen, selection.kept
     panel, kind = predict_held_out(train, test, chosen, model, seed)
-    # Fronts repeat a subset at several sizes, and each is fitted once.
-    known = {chosen.tobytes(): panel.values}
 
-    def predict(columns: Indices, model: Any) -> Array:
-        if columns.tobytes() not in known:
-            known[columns.tobytes()] = predict_held_out(train, test, columns, model, seed)[0].values
-        return known[columns.tobytes()]
+    def predict(columns: Indices, model: Any, rows: Dataset = train) -> Array:
+        return predict_held_out(rows, test, columns, model, seed, scored=False)[0].values
 
     baselines = {}
     if with_baselines:
-        others = np.setdiff1d(train.usable, kept)
+        others = np.setdiff1d(train.usable, kept, assume_unique=True)
         top = others[best_first(anova(train)[others])[: len(chosen) - len(kept)]]
-        baselines["chance"] = predict(NO_INDICES, model)
         rows = sample_rows(train, baseline_rows(data), np.random.default_rng(seed))
-        sample = train.take_rows(rows) if len(rows) < train.n_rows else train
-        everything = predict_held_out(sample, test, np.union1d(others, kept), model, seed)
-        baselines["all features"] = everything[0].values
-        baselines["top by F-test"] = predict(np.union1d(top, kept), model)
+        baselines = {
+            "chance": predict(NO_INDICES, model),
+            "all features": predict(
+                np.sort(np.concatenate([others, kept])),
+                model,
+                train.take_rows(rows) if len(rows) < train.n_rows else train,
+            ),
+            "top by F-test": predict(np.union1d(top, kept), model),
+        }
         if len(kept):
             baselines["kept features alone"] = predict(kept, model)
+    # Fronts repeat a subset at several sizes, and each is fitted once.
     subsets = [selection.subset(size) for size in sizes]
+    new = {subset.tobytes(): subset for subset in subsets if subset is not None}
+    new.pop(chosen.tobytes(), None)
+    found = thread_map(lambda subset: predict(subset, kind), new.values())
+    known = dict(zip(new, found, strict=True)) | {chosen.tobytes(): panel.values}
     return {
         "chosen": chosen,
         "values": panel.values,
         "scores": panel.scores,
-        "by_size": [None if subset is None else predict(subset, kind) for subset in subsets],
+        "by_size": [None if subset is None else known[subset.tobytes()] for subset in subsets],
         "baselines": baselines,
+    }
+
+
+def with_arrays(record: Record) -> Record:
+    """A fold's record, back from JSON. As lists, predictions would take four times the memory."""
+    return {
+        **{name: np.array(record[name]) for name in ("chosen", "values", "scores")},
+        "by_size": [None if part is None else np.array(part) for part in record["by_size"]],
+        "baselines": {name: np.array(part) for name, part in record["baselines"].items()},
     }
 
 

@@ -10,11 +10,12 @@ from sklearn.linear_model import BayesianRidge, LogisticRegression
 from sklearn.svm import SVC, SVR
 
 from featsift.data.dataset import Dataset
-from featsift.data.folds import make_folds, sample_rows
+from featsift.data.folds import Fold, make_folds, sample_rows
 from featsift.data.prepare import Standardiser
 from featsift.errors import InputError
 from featsift.objectives.estimator import check_estimator_suits, seeded
 from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices
+from featsift.runtime.threads import thread_map
 
 MODEL_KINDS = ("auto", "linear", "kernel", "forest")
 
@@ -43,6 +44,9 @@ class LinearRule:
     intercepts: Floats
     cutoff: float | None = None
 
+    def decide(self, values: Floats) -> Array:
+        return self(values).values
+
     def __call__(self, values: Floats) -> Predictions:
         sums = values @ self.coefficients.T + self.intercepts
         if sums.shape[1] == 1:
@@ -62,21 +66,33 @@ class EstimatorRule:
     origin: float = 0
     unit: float = 1
 
-    def __call__(self, values: Floats) -> Predictions:
-        model = self.estimator
-        predicted = np.ravel(model.predict(values))
+    def decide(self, values: Floats) -> Array:
+        """The class numbers or outcomes alone. Scores would cost as much again."""
+        predicted = np.ravel(self._ask("predict", values))
         if self.classes is None:
-            return Predictions(self.origin + self.unit * predicted, np.empty((len(values), 0)))
-        codes = np.searchsorted(self.classes, predicted)
+            return self.origin + self.unit * predicted
+        return np.searchsorted(self.classes, predicted)
+
+    def __call__(self, values: Floats) -> Predictions:
+        model, codes = self.estimator, self.decide(values)
+        if self.classes is None:
+            return Predictions(codes, np.empty((len(values), 0)))
         scores = np.zeros((len(values), len(self.classes)))
         if hasattr(model, "predict_proba"):
             scores[:, np.searchsorted(self.classes, model.classes_)] = model.predict_proba(values)
         elif hasattr(model, "decision_function"):
-            margins = _per_class(model.decision_function(values).T).T
+            margins = _per_class(self._ask("decision_function", values).T).T
             scores[:, np.searchsorted(self.classes, model.classes_)] = softmax(margins, axis=1)
         else:
             scores[np.arange(len(values)), codes] = 1
         return Predictions(codes, scores)
+
+    def _ask(self, method: str, values: Floats) -> Array:
+        respond = getattr(self.estimator, method)
+        if not isinstance(self.estimator, SVC | SVR):
+            return respond(values)
+        # The machines are slow to predict, use one core, and hold a column per pair of classes.
+        return np.concatenate(thread_map(respond, np.array_split(values, len(values) // 1000 + 1)))
 
 
 Rule = LinearRule | EstimatorRule
@@ -146,11 +162,19 @@ def settle_model(model: Any, values: Floats, truth: Dataset, seed: int) -> Any:
     values, truth = values[rows], truth.take_rows(rows)
     if truth.subjects.max() < _CHOICE_FOLDS:
         return "linear"
-    gains = np.zeros(truth.n_rows)
-    for train, test in make_folds(truth, _CHOICE_FOLDS, rng):
-        for kind, sign in (("linear", 1), ("kernel", -1)):
-            rule = fit_rule(kind, values[train], truth.take_rows(train), seed)
-            gains[test] += sign * row_losses(rule(values[test]).values, truth.take_rows(test))
+
+    def fold_gains(fold: Fold) -> Floats:
+        train, test = fold
+        rules = (
+            fit_rule(k, values[train], truth.take_rows(train), seed) for k in ("linear", "kernel")
+        )
+        linear, kernel = (row_losses(r.decide(values[test]), truth.take_rows(test)) for r in rules)
+        return linear - kernel
+
+    gains, folds = np.zeros(truth.n_rows), make_folds(truth, _CHOICE_FOLDS, rng)
+    gains[np.concatenate([test for _, test in folds])] = np.concatenate(
+        thread_map(fold_gains, folds)
+    )
     gain = gains @ truth.weights
     spread = np.linalg.norm(np.bincount(truth.subjects, (gains - gain) * truth.weights))
     return "kernel" if gain > spread else "linear"

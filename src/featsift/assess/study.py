@@ -10,7 +10,14 @@ import pandas as pd
 
 from featsift.assess.describe import describe_panel
 from featsift.assess.evaluation import Evaluation
-from featsift.assess.holdout import baseline_rows, check_repeats, outer_folds, pool, run_fold
+from featsift.assess.holdout import (
+    baseline_rows,
+    check_repeats,
+    outer_folds,
+    pool,
+    run_fold,
+    with_arrays,
+)
 from featsift.assess.intervals import chance_error, estimate_error, estimate_gain
 from featsift.assess.metrics import confusion_matrix, positive_class, usual_measures
 from featsift.assess.models import PanelModel, Predictions, check_model
@@ -101,6 +108,7 @@ class Study:
             fills_cores=self._fills_cores,
             checkpoint=checkpoint,
             scheduler=scheduler,
+            restore=with_arrays,
         )
         return self._summarise(records, sizes)
 
@@ -125,7 +133,7 @@ class Study:
         }
         subsets: list[Indices] = [np.array(record["chosen"], dtype=np.intp) for record in records]
         frequency = np.bincount(np.concatenate(subsets), minlength=data.n_features) / len(subsets)
-        free = np.setdiff1d(data.usable, self.selection.kept)
+        free = np.setdiff1d(data.usable, self.selection.kept, assume_unique=True)
         stability = nogueira([np.flatnonzero(np.isin(free, s)) for s in subsets], max(len(free), 1))
         estimate, chance = estimate_error(values, truth), chance_error(truth)
         kept = rivals.get("kept features alone")

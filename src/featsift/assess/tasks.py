@@ -64,6 +64,7 @@ def run_tasks(
     fills_cores: bool,
     checkpoint: str | PathLike[str] | None,
     scheduler: str | None,
+    restore: Callable[[Record], Record] = dict,
 ) -> list[Record]:
     """Each task's record, the same wherever it ran. Raises `Stopped` if told to stop.
 
@@ -75,7 +76,7 @@ def run_tasks(
     done: dict[str, Record] = {}
     for task in tasks:
         if folder and (path := folder / f"{task.key}.json").exists():
-            done[task.key] = json.loads(path.read_text(encoding="utf-8"))
+            done[task.key] = restore(json.loads(path.read_text(encoding="utf-8")))
     if done:
         notify(f"Going on from an earlier run: {len(done)} of {len(tasks)} fits were finished.")
     waiting = [task for task in tasks if task.key not in done]
@@ -88,7 +89,7 @@ def run_tasks(
             expect(stage, seconds_each * len(waiting) / n_threads())
         for key, text in results:
             if text is not None:
-                done[key] = json.loads(text)
+                done[key] = restore(json.loads(text))
                 if folder and "failure" not in done[key]:
                     write_together(folder, {f"{key}.json": text})
                 report(stage, len(done), len(tasks))

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from featsift.errors import InputError
-from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices
+from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices, as_slice
 from featsift.runtime.threads import cached
 
 Task: TypeAlias = Literal["auto", "classification", "regression"]
@@ -133,6 +133,7 @@ class Dataset:
 
     def columns(self, indices: Indices | slice) -> Floats:
         """These columns as a dense array of shape (n_rows, n_indices), perhaps a view."""
+        indices = indices if isinstance(indices, slice) else as_slice(indices)
         if sparse.issparse(self.values):
             return self.values[:, indices].toarray()
         if isinstance(indices, slice) or not self.values.flags.c_contiguous:

@@ -1,6 +1,6 @@
 """Complete, unit-free numbers for methods that cannot take missing values or text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,13 +115,6 @@ def output_starts(data: Dataset, columns: Indices) -> Indices:
     widths, is_text = np.ones(len(columns), dtype=np.intp), data.is_text[columns]
     widths[is_text] = np.bincount(Standardiser.fit(data, columns[is_text]).owners)
     return np.concatenate([[0], np.cumsum(widths)])
-
-
-def standardise_blocks(data: Dataset, columns: Indices) -> Iterator[tuple[Standardiser, Floats]]:
-    """Standardise a few columns at a time, so that no copy of a large table is ever held."""
-    for block in data.split(columns):
-        scaler = Standardiser.fit(data, block)
-        yield scaler, scaler.transform(data)
 
 
 def fill_and_encode(data: Dataset, columns: Indices) -> tuple[Any, Indices]:

@@ -12,6 +12,7 @@ from featsift.objectives import forest_kernels as kernels
 from featsift.objectives.forest_kernels import BATCH, WORD, Arrays
 from featsift.runtime.arrays import Array, Floats, Indices, Masks, as_dense
 from featsift.runtime.lanes import LANES
+from featsift.runtime.splitmix import permutations
 from featsift.runtime.threads import cached, spread
 
 _COMPILED = (
@@ -124,18 +125,15 @@ class ShuffledForest:
         # One order of each feature's own, followed by one of a few common ones, makes the features
         # independent for far fewer random numbers than a permutation for every pair would take.
         self._sides: Arrays = ()  # Frees the old bank first.
-        rows = np.arange(self._n_rows, dtype=np.min_scalar_type(self._n_rows))
-        self._own, self._common = (
-            np.tile(rows, (n, 1)) for n in (self.n_features, self.n_permutations)
-        )
-        for orders in self._own, self._common:
-            rng.permuted(orders, axis=1, out=orders)
-        bank = self._sides_for(self._common[:, self._rows], self._own)
+        self._seeds = rng.integers(2**63, size=self.n_features)
+        self._common = permutations(rng.integers(2**63, size=self.n_permutations), self._n_rows)
+        bank = self._sides_for(self._common[:, self._rows], self._seeds)
         self._sides = self._plain, bank, self._split_features, self._forest.first_splits
 
     def sources(self, choices: Indices) -> Indices:
         """For each feature and row, the row whose value it gets under these choices."""
-        return np.take_along_axis(self._own, self._common[choices], axis=1)
+        own = permutations(self._seeds, self._n_rows)
+        return np.take_along_axis(own, self._common[choices], axis=1)
 
     def true_shares(self, masks: Masks, choices: Indices) -> Floats:
         """The probability of the true class, averaged within each class and then over them."""
@@ -217,7 +215,7 @@ class ShuffledForest:
         present = np.packbits(self._rows >= 0, bitorder="little").view("<i4")
         return steps, ends, starts, self._word_groups, present
 
-    def _sides_for(self, sources: Indices, own: Indices | None = None) -> Array:
+    def _sides_for(self, sources: Indices, seeds: Array | None = None) -> Array:
         forest = self._forest
         shape = len(forest.thresholds), len(sources), len(self._word_groups)
         # Kernels read whole vectors, which may end past the last word.
@@ -229,8 +227,9 @@ class ShuffledForest:
             inputs = forest.split_inputs[order[part]]
             span = slice(inputs[0], inputs[-1] + 1)
             values = np.ascontiguousarray(as_dense(self._values[:, span]).T, dtype=np.float32)
-            if own is not None:
-                values = np.take_along_axis(values, own[self._features[span]], axis=1)
+            if seeds is not None:
+                own = permutations(seeds[self._features[span]], self._n_rows)
+                values = np.take_along_axis(values, own, axis=1)
             tests = inputs - span.start, forest.thresholds, forest.missing_left
             kernels.fill_sides(values, unsigned, order[part], *tests, sides)
 

@@ -285,6 +285,24 @@ def sum_true_shares(
 
 
 @kernel
+def _number_leaves(reach: Array, ends: Indices, n_digits: int, present: int, digits: Array) -> None:
+    """Planes with the binary digits of each row's place among `ends`.
+
+    In Gray's code, one digit flips from each leaf to the next, for all the rows of later leaves.
+    """
+    for digit in range(n_digits):
+        _fill(digits, digit * BATCH, 0)
+    for lane in range(0, BATCH, LANES):
+        later = splat(present)
+        for end in range(1, len(ends)):
+            later = differ(later, load(reach, ends[np.uintp(end - 1), 0] + lane))
+            at = count_bits((end - 1) & ~end) * BATCH + lane
+            store(digits, at, differ(load(digits, at), later))
+        for at in range((n_digits - 2) * BATCH + lane, -1, -BATCH):
+            store(digits, at, differ(load(digits, at), load(digits, at + BATCH)))
+
+
+@kernel
 def sum_leaf_values(
     routes: Arrays,
     sides: Arrays,
@@ -314,11 +332,7 @@ def sum_leaf_values(
             _fill(reach, 0, present[word])
             _look_ahead(sides, choices, tree, word, first, last)
             _fall(steps, start, stop, fetched, word - first, switches, reach)
-            for digit in range(n_digits):
-                _fill(digits, digit * BATCH, 0)
-                for end in range(len(own_ends)):
-                    if end >> digit & 1:
-                        _merge(digits, digit * BATCH, reach, own_ends[end, 0])
+            _number_leaves(reach, own_ends, n_digits, present[word], digits)
             for bit in range(count_bits(present[word])):
                 _read_numbers(digits, n_digits, bit, leaves)
                 row = np.uintp(word * WORD + bit)

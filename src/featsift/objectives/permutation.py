@@ -21,7 +21,8 @@ from featsift.runtime.threads import thread_map
 
 BANK_SIZE = 32
 _MIN_BANK_SIZE = 8
-_MAX_BANK_BYTES = 2**27
+# A large forest gets a smaller bank. One whose smallest bank is too large is not compiled.
+_BANK_BYTES, _MAX_BANK_BYTES = 2**26, 2**27
 
 # Takes the name of a model's method, and gives its result for each subset of a batch.
 Responses = Callable[[str], Array]
@@ -123,15 +124,16 @@ class PermutationLoss(Objective):
             self.columns = self.columns[:1]
             return None
         self.columns = used
-        room = _MAX_BANK_BYTES // forest.bytes_per_permutation(self._truth.n_rows)
-        if not self._can_replay or room < (1 if n_repeats else _MIN_BANK_SIZE):
+        each = forest.bytes_per_permutation(self._truth.n_rows)
+        least = 1 if n_repeats else _MIN_BANK_SIZE
+        if not self._can_replay or least * each > _MAX_BANK_BYTES:
             return None
         self._is_bank_fresh = True
         return ShuffledForest(
             forest,
             take_inputs(fitted.table, forest.inputs),
             self._bits(owners),
-            min(n_repeats or BANK_SIZE, room),
+            min(n_repeats or BANK_SIZE, max(_BANK_BYTES // each, least)),
             self._rng,
             self._truth.target if self._by_probability else None,
         )

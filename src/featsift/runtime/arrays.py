@@ -22,3 +22,11 @@ def best_first(scores: Array) -> Indices:
 
 def as_dense(values: Any) -> Array:
     return values.toarray() if sparse.issparse(values) else values
+
+
+def as_slice(indices: Indices) -> slice | Indices:
+    """A slice where one will do, because it copies nothing."""
+    is_run = len(indices) and indices[-1] - indices[0] == len(indices) - 1
+    return (
+        slice(indices[0], indices[-1] + 1) if is_run and (np.diff(indices) == 1).all() else indices
+    )

@@ -124,11 +124,16 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
 
 
 def thread_map(
-    task: Callable[[Item], Result], items: Iterable[Item], *, stage: str | None = None
+    task: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    stage: str | None = None,
+    in_turn: bool = False,
 ) -> list[Result]:
     """Apply `task` to each item on the allowed threads, and return the results in order.
 
-    With `stage`, progress is reported under that name.
+    With `stage`, progress is reported under that name. With `in_turn`, one task runs at a time,
+    which saves memory and leaves the threads to its own loops.
     """
     waiting = deque(enumerate(items))
     total = len(waiting)
@@ -137,20 +142,28 @@ def thread_map(
     crew, outside = _crew.get() or _Crew(n_threads()), copy_context()
     outside.run(_crew.set, crew)
 
-    def work(*, is_helper: bool) -> None:
+    def work(before_each: Callable[[], None]) -> None:
         try:
             with muted():
                 while claimed := _claim(waiting):
-                    for _ in range(0 if is_helper else crew.hire(len(waiting))):
-                        helpers.append(_pool().submit(outside.copy().run, work, is_helper=True))
+                    before_each()
                     results[claimed[0]] = task(claimed[1])
                     if stage:
                         outside.copy().run(report, stage, len(results), total)
         finally:
             waiting.clear()
-            crew.release(int(is_helper))
 
-    outside.copy().run(work, is_helper=False)
+    def assist() -> None:
+        try:
+            work(lambda: None)
+        finally:
+            crew.release()
+
+    def hire() -> None:
+        for _ in range(0 if in_turn else crew.hire(len(waiting))):
+            helpers.append(_pool().submit(outside.copy().run, assist))
+
+    outside.copy().run(work, hire)
     # A helper that has not started by now has nothing left to do.
     started = [helper for helper in helpers if not helper.cancel()]
     crew.release(len(helpers) - len(started))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from featsift.runtime.arrays import Masks
-from featsift.runtime.progress import report, should_stop
+from featsift.runtime.progress import should_stop
 from featsift.search.operators import coins, flip_bits, mate, uniform_crossover
 from featsift.search.population import Population
 from featsift.search.problem import Problem
@@ -38,7 +38,6 @@ class Evolution:
     def run(self) -> Population:
         """Evolve until the budget is spent or the user stops it, and return the last population."""
         problem = self.problem
-        report(problem.stage, 0, problem.budget)
         population = self.start()
         problem.record(population)
         last = _MAX_GENERATIONS_PER_BUDGETED_ONE * problem.budget / self.population_size

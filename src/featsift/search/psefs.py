@@ -6,6 +6,7 @@ import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 from featsift.runtime.kernels import kernel
+from featsift.runtime.splitmix import random_bits, random_share
 from featsift.search.evolution import Evolution
 from featsift.search.population import Population
 
@@ -94,23 +95,9 @@ def spare_good_predictors(members: Population, errors: Floats, limits: Floats) -
 
 
 @kernel
-def _random_bits(state: Array) -> np.uint64:
-    """SplitMix64. NumPy's generator would cost more in calls than a generation costs in work."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> np.uint64(31)
-
-
-@kernel
-def _random_share(state: Array) -> float:
-    return (_random_bits(state) >> np.uint64(11)) / 2.0**53
-
-
-@kernel
 def _duel(sizes: Indices, errors: Floats, state: Array) -> int:
     """The second of two random members wins only if it dominates the first."""
-    one, two = int(_random_share(state) * len(sizes)), int(_random_share(state) * len(sizes))
+    one, two = int(random_share(state) * len(sizes)), int(random_share(state) * len(sizes))
     no_worse = sizes[two] <= sizes[one] and errors[two] <= errors[one]
     return two if no_worse and (sizes[two] < sizes[one] or errors[two] < errors[one]) else one
 
@@ -126,7 +113,7 @@ def _breed(
     for pair in range(0, len(children), 2):
         first, second = genes[_duel(sizes, errors, state)], genes[_duel(sizes, errors, state)]
         for start in range(0, len(coins) - 7, 8):
-            bits = _random_bits(state)
+            bits = random_bits(state)
             # Only each byte's lowest bit is used.
             for shift in range(8):
                 coins[start + shift] = bits >> np.uint64(shift)
@@ -136,7 +123,7 @@ def _breed(
     # The gaps between flips are geometric.
     place = -1.0
     while rate > 0:
-        place += 1 + np.floor(np.log1p(-_random_share(state)) / np.log1p(-rate))
+        place += 1 + np.floor(np.log1p(-random_share(state)) / np.log1p(-rate))
         if place >= children.size:
             break
         out[int(place) // width, int(place) % width] ^= 1

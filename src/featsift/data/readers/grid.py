@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from featsift.data.readers.cells import MISSING, is_missing_number, to_number, to_text
-from featsift.runtime.arrays import as_dense
+from featsift.runtime.arrays import as_dense, as_slice
 
 Positions = Sequence[int] | NDArray[np.intp]
 
@@ -54,12 +54,15 @@ class Grid:
     def take(self, rows: Positions | None = None, columns: Positions | None = None) -> "Grid":
         grid = self
         if columns is not None and len(columns) < len(self.header):
-            index, header = _index(columns), [self.header[j] for j in columns]
+            index, header = (
+                as_slice(np.asarray(columns, np.intp)),
+                [self.header[j] for j in columns],
+            )
             grid = replace(
                 grid, header=header, numbers=grid.numbers[:, index], codes=grid.codes[:, index]
             )
         if rows is not None:
-            index = _index(rows)
+            index = as_slice(np.asarray(rows, np.intp))
             grid = replace(grid, numbers=grid.numbers[index], codes=grid.codes[index])
         return grid
 
@@ -98,14 +101,6 @@ class Grid:
     def _stored(self, column: int) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         stored = slice(*self.codes.indptr[column : column + 2])
         return self.codes.indices[stored], self.codes.data[stored]
-
-
-def _index(positions: Positions) -> slice | NDArray[np.intp]:
-    """Use a slice where one will do, because it copies nothing."""
-    index = np.asarray(positions, dtype=np.intp)
-    if len(index) and (np.diff(index) == 1).all():
-        return slice(index[0], index[-1] + 1)
-    return index
 
 
 class Spellings:

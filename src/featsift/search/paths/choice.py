@@ -1,6 +1,7 @@
 """Chooses the route and the size by inner cross-validation."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from featsift.search.prefixes import SIZE_LADDER
 
 MAX_ROWS = 6_000
 _N_FOLDS = 5
+_BYTES_COPIED_PER_THREAD = 32e6
 # Tall tables stop after the fold that brings the held-out rows to this many.
 _ENOUGH_HELD_OUT = 1_000
 # The size when nothing could be held out, or time ran out first.
@@ -60,7 +62,10 @@ def choose(job: Job) -> Choice:
     def eliminate(routes: Routes) -> Path:
         return {} if should_stop() and routes is not whole else routes.kernel
 
-    path, *paths = thread_map(eliminate, [whole, *inner], stage="Eliminating features")
+    # Each route copies the table. A sparse one has grown, and has rows enough for the threads.
+    is_grown = table.values.nbytes > max(data.n_bytes, _BYTES_COPIED_PER_THREAD)
+    each = partial(thread_map, in_turn=is_grown)
+    path, *paths = each(eliminate, [whole, *inner], stage="Eliminating features")
     if not paths or not all(paths):
         return choice(kernel.ROUTE, path, cap, min(cap, table.n_fixed + _SIZE_UNTRIED))
     trial, sizes = Trial(table, folds), [size for size in path if size <= cap]
@@ -76,7 +81,7 @@ def choose(job: Job) -> Choice:
     size = min(size for size in sizes if trial.is_nearly_as_good(losses[size], best))
 
     if not should_stop() and whole.is_contest():
-        paths = thread_map(lambda routes: routes.neighbours, inner, stage="Trying neighbours")
+        paths = each(lambda routes: routes.neighbours, inner, stage="Trying neighbours")
         challenger = trial.losses([within(path, cap) for path in paths])
         if trial.mean(challenger) < trial.mean(losses[largest if job.is_size_given else size]):
             return choice(neighbours.ROUTE, whole.neighbours, cap, cap)

@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from featsift.data.dataset import BLOCK_CELLS
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.kernels import summing_kernel
 from featsift.runtime.lanes import LANES, add, if_less, load, multiply_add, splat, store
 from featsift.runtime.threads import thread_map
 from featsift.search.paths.table import Table, best_features
 
-_N_GROVES, _TREES_PER_GROVE = 4, 25
+# The trees of a grove share one shuffled copy of the table, and are grown in these parts.
+_N_GROVES, _GROVE_PARTS = 4, (7, 6, 6, 6)
 _KEEP = 0.5
-# Outputs that are turned at a time.
-_TILE = 64
+_CELLS_COPIED_PER_THREAD = 2_000_000
 # A node is split if it has at least this many rows, and this share of them all.
 _MIN_ROWS, _MIN_SHARE = 5, 0.005
 # Makes the table's bounded values positive, which `if_less` needs.
@@ -37,19 +38,31 @@ def importances(table: Table, outputs: Indices, rng: np.random.Generator) -> Flo
     amounts = table.weights if is_classes else table.responses[:, 0].copy()
     n_runs = max(round(np.sqrt(len(outputs)) / LANES), 1)
     min_rows = max(_MIN_ROWS, int(_MIN_SHARE * n_rows))
+    step = max(BLOCK_CELLS // n_rows, LANES)
 
     def grove(rng: np.random.Generator) -> Floats:
         # A node tries runs of adjacent outputs at once, so each grove shuffles them anew.
         ring = np.resize(rng.permutation(len(outputs)), len(outputs) + LANES - 1)
         by_row = np.empty((n_rows, len(ring)), dtype=np.float32)
-        for start in range(0, len(ring), _TILE):
-            part = slice(start, start + _TILE)
-            np.add(table.values[outputs[ring[part]]].T, _LIFT, out=by_row[:, part])
-        gains, state = np.zeros(len(ring)), rng.integers(1, 2**63, dtype=np.uint64)
-        _grow(by_row, slots, amounts, table.weights, n_runs, min_rows, state, gains)
-        return np.bincount(ring, gains).astype(np.float64, copy=False)
 
-    return np.sum(thread_map(grove, rng.spawn(_N_GROVES)), axis=0)
+        def turn(start: int) -> None:
+            part = slice(start, start + step)
+            np.add(table.values[outputs[ring[part]]].T, _LIFT, out=by_row[:, part])
+
+        def grow(n_trees: int, state: np.uint64) -> Floats:
+            gains = np.zeros(len(ring))
+            _grow(by_row, slots, amounts, table.weights, n_trees, n_runs, min_rows, state, gains)
+            return np.bincount(ring, gains).astype(np.float64, copy=False)
+
+        thread_map(turn, range(0, len(ring), step))
+        states = rng.integers(1, 2**63, len(_GROVE_PARTS), dtype=np.uint64)
+        return np.sum(
+            thread_map(lambda one: grow(*one), zip(_GROVE_PARTS, states, strict=True)), axis=0
+        )
+
+    # One large copy at a time is enough to keep the threads busy.
+    is_large = len(outputs) * n_rows > _CELLS_COPIED_PER_THREAD
+    return np.sum(thread_map(grove, rng.spawn(_N_GROVES), in_turn=is_large), axis=0)
 
 
 @summing_kernel
@@ -64,6 +77,7 @@ def _grow(
     slots: Indices,
     amounts: Floats,
     weights: Floats,
+    n_trees: int,
     n_runs: int,
     min_rows: int,
     state: np.uint64,
@@ -77,7 +91,7 @@ def _grow(
     cuts = np.empty(LANES, np.float32)
     shares, squares = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
     zero = splat(0.0)
-    for _ in range(_TREES_PER_GROVE):
+    for _ in range(n_trees):
         pending[0, 0], pending[0, 1], n_pending = 0, n_rows, 1
         while n_pending:
             n_pending -= 1

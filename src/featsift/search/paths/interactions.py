@@ -1,14 +1,22 @@
 """A screen for features that say nothing alone: products of two or three against the target."""
 
+from collections.abc import Callable
+from itertools import chain
+
 import numpy as np
 
 from featsift.runtime.arrays import Floats, Indices
+from featsift.runtime.threads import thread_map
 from featsift.search.paths.table import Table, unit_spread
 
 # How many of the best-ranked outputs each screen takes. Their costs are its square and its cube.
 _N_FOR_PAIRS, _N_FOR_BENT_PAIRS, _N_FOR_TRIPLES = 2_000, 500, 128
 _N_BEST = 2
 _MAX_CONTRASTS = 3
+_TILE = 200
+
+# A score, and the places of the outputs whose product earned it.
+_Found = tuple[float, list[int]]
 
 
 def interacting_sets(table: Table, ranking: Indices) -> list[Indices]:
@@ -16,18 +24,23 @@ def interacting_sets(table: Table, ranking: Indices) -> list[Indices]:
     # A screen that cannot take every feature would seldom hold both of a pair by luck.
     n_screened = _N_FOR_PAIRS if table.n_features <= _N_FOR_PAIRS else _N_FOR_BENT_PAIRS
     owners = np.repeat(ranking, table.widths[ranking])[:n_screened]
-    values = unit_spread(table.values[table.outputs(ranking)[:n_screened]])
-    contrasts = _contrasts(table)
-    found = _best_pairs(values, contrasts, _N_BEST)
-    found += _best_pairs(_bends(values[:_N_FOR_BENT_PAIRS]), contrasts, _N_BEST)
+    outputs, contrasts = table.outputs(ranking)[:n_screened], _contrasts(table)
+
+    def straight(part: slice) -> Floats:
+        return unit_spread(table.values[outputs[part]])
+
+    n_bent = min(len(outputs), _N_FOR_BENT_PAIRS)
+    found = _screen(straight, len(outputs), contrasts)
+    found += _screen(lambda part: _bends(straight(part)), n_bent, contrasts)
     if table.n_features <= 2 * _N_FOR_TRIPLES:
-        few = values[:_N_FOR_TRIPLES]
-        triples = [
-            (score, [*pair, last])
-            for last in range(2, len(few))
-            for score, pair in _best_pairs(few[:last], contrasts * few[last], 1)
-        ]
-        found += sorted(triples, reverse=True)[:1]
+        few = straight(slice(_N_FOR_TRIPLES))
+
+        def best_with(last: int) -> _Found:
+            before = few[:last]
+            score, pair = _best_pairs(before, before, contrasts * few[last], 1)[0]
+            return score, [*pair, last]
+
+        found += sorted(thread_map(best_with, range(2, len(few))), reverse=True)[:1]
     return [np.unique(owners[members]) for _, members in found]
 
 
@@ -43,18 +56,33 @@ def _bends(values: Floats) -> Floats:
     return unit_spread(squares - values * (squares * values).mean(axis=1, keepdims=True))
 
 
-def _best_pairs(values: Floats, contrasts: Floats, n_best: int) -> list[tuple[float, list[int]]]:
+def _screen(values: Callable[[slice], Floats], count: int, contrasts: Floats) -> list[_Found]:
+    """The best pairs among the first `count` outputs, which are made a tile at a time."""
+    tiles = [slice(start, min(start + _TILE, count)) for start in range(0, count, _TILE)]
+
+    def against_earlier(place: int) -> list[_Found]:
+        own = values(tiles[place])
+        return [
+            (score, [tile.start + first, tiles[place].start + second])
+            for tile in tiles[: place + 1]
+            for score, (first, second) in _best_pairs(
+                own if tile is tiles[place] else values(tile), own, contrasts, _N_BEST
+            )
+        ]
+
+    found = chain(*thread_map(against_earlier, reversed(range(len(tiles)))))
+    return sorted(found, reverse=True)[:_N_BEST]
+
+
+def _best_pairs(left: Floats, right: Floats, contrasts: Floats, n_best: int) -> list[_Found]:
     """Score tests, each against its own variance, so that a few extreme rows cannot win."""
-    squares = np.square(values)
-    scores = np.square((values * contrasts[0]) @ values.T)
-    for contrast in contrasts[1:]:
-        scores += np.square((values * contrast) @ values.T)
-    squares *= np.linalg.norm(contrasts, axis=0)
-    scores /= squares @ squares.T + 1e-3
-    np.fill_diagonal(scores, 0)
+    scores: Floats = np.sum([np.square((left * one) @ right.T) for one in contrasts], axis=0)
+    scores /= np.square(left * np.linalg.norm(contrasts, axis=0)) @ np.square(right).T + 1e-3
+    if left is right:
+        scores = np.triu(scores, 1)
     found = []
     for _ in range(n_best):
-        one, other = divmod(int(scores.argmax()), len(scores))
+        one, other = divmod(int(scores.argmax()), scores.shape[1])
         found.append((float(scores[one, other]), [one, other]))
-        scores[one, other] = scores[other, one] = 0
+        scores[one, other] = 0
     return found

@@ -61,7 +61,7 @@ def ridge_duals(kernel: Floats, responses: Floats, weights: Floats, ridge: float
 
 
 class KernelFit:
-    """Kernel ridge on one panel, batch by batch.
+    """Kernel ridge on one panel, batch by batch. Keeping the kernels makes `slopes` faster.
 
     Attributes
     ----------
@@ -69,18 +69,23 @@ class KernelFit:
         The penalised squared error.
     """
 
-    def __init__(self, table: Table, panel: Indices, smoothness: Smoothness) -> None:
+    def __init__(
+        self, table: Table, panel: Indices, smoothness: Smoothness, *, keep_kernels: bool = False
+    ) -> None:
         self._table, self.panel = table, panel
-        scale = smoothness.sharpness / (2 * len(panel))
+        self._scale = smoothness.sharpness / (2 * len(panel))
 
-        def fit(rows: slice) -> tuple[Floats, Floats, float]:
-            values, responses = self._trusted(panel, rows), table.responses[rows]
-            kernel = gaussian_kernel(values, values, scale)
+        def fit(rows: slice) -> tuple[Floats | None, Floats, float]:
+            kernel, responses = self._kernel(rows), table.responses[rows]
             duals = ridge_duals(kernel, responses, table.weights[rows], smoothness.ridge)
-            return kernel, duals, float(np.vdot(duals, responses))
+            return kernel if keep_kernels else None, duals, float(np.vdot(duals, responses))
 
         self._fits = thread_map(fit, table.batches)
         self.loss = sum(loss for *_, loss in self._fits)
+
+    def _kernel(self, rows: slice) -> Floats:
+        values = self._trusted(self.panel, rows)
+        return gaussian_kernel(values, values, self._scale)
 
     def _trusted(self, features: Indices, rows: slice) -> Floats:
         outputs = self._table.outputs(features)
@@ -93,12 +98,12 @@ class KernelFit:
         asked = self.panel if features is None else features
 
         def slope(batch: int) -> Floats:
-            kernel, duals, _ = self._fits[batch]
+            (kernel, duals, _), rows = self._fits[batch], self._table.batches[batch]
             pulls = np.dot(duals, duals.T)
-            pulls *= kernel
+            pulls *= self._kernel(rows) if kernel is None else kernel
             pulls.flat[:: len(pulls) + 1] -= pulls.sum(axis=1)
             parts = (
-                self._trusted(asked[start : start + _STEP], self._table.batches[batch])
+                self._trusted(asked[start : start + _STEP], rows)
                 for start in range(0, len(asked), _STEP)
             )
             return np.concatenate([np.einsum("ij,ij->i", part @ pulls, part) for part in parts])
@@ -115,7 +120,7 @@ def kernel_path(table: Table, sizes: list[int], swap_up_to: int) -> Path:
     path = {}
     for size in sorted(sizes, reverse=True):
         while len(panel) > size:
-            slopes = KernelFit(table, panel, smoothness).slopes()
+            slopes = KernelFit(table, panel, smoothness, keep_kernels=True).slopes()
             scores = _MEMORY * scores + slopes / (slopes.std() or 1)
             share = _KEEP_OF_MANY if len(panel) >= _MANY else _KEEP
             best = best_features(table, scores, panel, max(size, int(share * len(panel))))

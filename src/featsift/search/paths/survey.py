@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 from featsift.data.dataset import BLOCK_CELLS, Dataset
 from featsift.data.prepare import Standardiser, output_starts
 from featsift.data.ranks import mean_ranks
-from featsift.runtime.arrays import Array, Floats, Indices, best_first
+from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.threads import thread_map
 from featsift.scores.base import standard_target
 from featsift.search.paths.table import (
@@ -65,8 +65,8 @@ def prepare_table(
     others = others[~np.isin(others, separator)]
     allowed = np.full((len(trainings), len(others)), not screened)
     if screened:
-        orders = thread_map(best_first, survey.relevance[others].T)
-        np.put_along_axis(allowed, np.array([order[:limit] for order in orders]), True, axis=1)
+        best = np.argpartition(-survey.relevance[others].T, min(limit, len(others)) - 1)[:, :limit]
+        np.put_along_axis(allowed, best, True, axis=1)
     used = allowed.any(axis=0)
     columns = columns[np.concatenate([fixed, others[used]])]
 
