@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import io, sparse
-from sklearn.datasets import dump_svmlight_file
 
 SHAPES = ["30x20", "100x2000", "200x50000", "200x500000", "2000x5000", "50000x100", "sparse"]
 TARGETS = {"2": 2, "20": 20, "regression": 0}
@@ -36,9 +35,8 @@ class Recipe(NamedTuple):
     def fits_in(self, kind):
         if self.shape == "sparse":
             return kind in {"mat", "svm", "h5ad"}
-        # scikit-learn writes svmlight a cell at a time, and nobody keeps a dense table in it.
-        if kind == "svm":
-            return np.prod(self.size) <= 10**7
+        if kind == "svm":  # Nobody keeps a large dense table in it.
+            return np.prod(self.size) <= 10**6
         return kind != "xlsx" or self.size[1] < _EXCEL_COLUMNS
 
 
@@ -65,7 +63,9 @@ def write_table(path, kind, recipe):
     X, y = make_table(recipe)
     genes = [f"g{column}" for column in range(X.shape[1])]
     if kind == "svm":
-        dump_svmlight_file(X, y, str(path))
+        with path.open("w") as file:
+            for outcome, row in zip(y, sparse.csr_matrix(X), strict=True):
+                print(outcome, *map("{}:{:.5g}".format, row.indices + 1, row.data), file=file)
     elif kind == "mat":
         io.savemat(path, {"X": X, "Y": y[:, None]}, appendmat=False)
     elif kind == "h5ad":

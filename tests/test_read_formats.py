@@ -206,6 +206,27 @@ def test_a_workbook_may_hold_the_matrix_and_its_sheet(tmp_path):
     assert "Excel seems to have turned 1 name" in table.notes[-1]
 
 
+@pytest.mark.parametrize("index", [None, pd.Index(IDS, name="id"), pd.Index([7, 9, 8, 3])])
+def test_parquet_columns_of_every_kind_keep_their_places(tmp_path, monkeypatch, index):
+    monkeypatch.setattr("featsift.data.readers.parquet._COLUMNS_PER_READ", 2)
+    columns = {
+        "a": np.float32([1.5, 2, np.nan, 4]),
+        "grade": pd.Categorical(["1", "2", "1", None]),
+        "a.b": pd.array([5, None, 7, 9], "Int64"),
+        "sex": ["m", "f", "f", "m"],
+        "c": np.uint8([3, 1, 4, 1]),
+    }
+    frame = pd.DataFrame(columns, index)
+    frame.assign(y=[1, 0, 1, 0]).to_parquet(tmp_path / "data")
+    table = read_table(tmp_path / "data", target="y")
+    assert table.feature_names == list(columns)
+    assert table.sample_ids == [str(name) for name in (range(1, 5) if index is None else index)]
+    numeric = ["a", "a.b", "c"]
+    np.testing.assert_array_equal(table.X[numeric], frame[numeric].astype(float))
+    assert table.X["grade"].cat.codes.tolist() == [0, 1, 0, -1]
+    assert table.X["sex"].tolist() == columns["sex"]
+
+
 def test_h5ad_layers_and_sparse_counts(sample):
     np.testing.assert_array_equal(read_table(**sample("h5ad"), layer="doubled").X, 2 * X)
     assert read_table(**sample("h5ad"), layer="raw").feature_names == ["g2", "g3"]

@@ -71,10 +71,23 @@ def _encode_frame(frame: pd.DataFrame, names: Array) -> tuple[Floats, Array, dic
         column = frame.iloc[:, place]
         numbers = _as_numbers(column, names[place])
         if numbers is None:
-            codes, found = pd.factorize(as_text(column), sort=True)
-            numbers, levels[place] = np.where(codes < 0, np.nan, codes), np.asarray(found, object)
+            numbers, levels[place] = _number_levels(column)
         values[:, place] = numbers
     return values, names, levels
+
+
+def _number_levels(column: pd.Series) -> tuple[Floats, Array]:
+    """Each cell's place among the sorted levels that occur, and those."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, distinct = column.array.codes, column.dtype.categories.tolist()
+    else:
+        codes, distinct = pd.factorize(as_text(column).to_numpy())
+    present = np.flatnonzero(np.bincount(codes[codes >= 0]))
+    texts = np.array([str(distinct[code]) for code in present], dtype=object)
+    # The spare entry is for missing cells, whose code is -1.
+    numbers = np.full(len(distinct) + 1, np.nan)
+    levels, numbers[present] = np.unique(texts, return_inverse=True)
+    return numbers[codes], levels
 
 
 def as_text(column: pd.Series) -> pd.Series:

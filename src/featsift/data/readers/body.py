@@ -7,7 +7,7 @@ the longest run of numeric columns goes to it as one long column, and `csv` spli
 import csv
 import io
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from operator import call
 from typing import Any
@@ -68,7 +68,7 @@ def read_body(
             row, column = np.divmod(list(words), len(run))
             spellings.read(list(words.values()), rows[row], run.start + column)
         places = rows.repeat(len(edges)), np.tile(edges, len(block))
-        edge_numbers = spellings.read(list(map(clean, edge_cells)), *places)
+        edge_numbers = spellings.read(list(map(cache(clean), edge_cells)), *places)
         block[:, edges] = np.reshape(edge_numbers, (len(block), -1))
         buffer.extend(block.data.cast("B"))
 

@@ -9,12 +9,14 @@ from typing import IO, cast
 
 from featsift.data.readers import expression, libraries
 from featsift.data.readers.delimited import read_delimited
+from featsift.data.readers.parquet import read_parquet
 from featsift.data.readers.source import Lines, Options, Source
+from featsift.data.readers.workbook import read_xlsx
 from featsift.errors import InputError
 
 _BINARY = {
-    b"PK\x03\x04": libraries.read_xlsx,
-    b"PAR1": libraries.read_parquet,
+    b"PK\x03\x04": read_xlsx,
+    b"PAR1": read_parquet,
     b"MATLAB 5.0 MAT": libraries.read_mat,
     b"MATLAB 7.3 MAT": libraries.read_mat,
     b"\x89HDF": libraries.read_h5ad,

@@ -13,6 +13,8 @@ from scipy import sparse
 from featsift.data.readers.cells import MISSING, is_missing_number, to_number, to_text
 from featsift.runtime.arrays import as_dense, as_slice
 
+_MISSING_WITHOUT_PLUS = MISSING | {"-"}
+
 Positions = Sequence[int] | NDArray[np.intp]
 
 
@@ -39,13 +41,8 @@ class Grid:
     def of_frame(cls, frame: pd.DataFrame) -> "Grid":
         numbers = np.empty(frame.shape, order="F")
         spellings = Spellings()
-        is_number = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
-        # In parts, so that a large frame is not copied twice.
-        for part in np.array_split(np.flatnonzero(is_number), frame.size // 10**7 + 1):
-            numbers[:, part] = frame.iloc[:, part].to_numpy(dtype=float, na_value=np.nan)
-        for j in np.flatnonzero(~is_number):
-            cells = [cell.strip() for cell in frame.iloc[:, j].astype("string").fillna("")]
-            numbers[:, j] = spellings.read(cells, np.arange(len(frame)), j)
+        for place, (_, column) in enumerate(frame.items()):
+            numbers[:, place] = spellings.read_column(column, place)
         return spellings.to_grid([str(name).strip() for name in frame.columns], numbers)
 
     def __len__(self) -> int:
@@ -89,8 +86,10 @@ class Grid:
     def labels(self, column: int) -> NDArray[np.object_]:
         """Return a column as text, with None where it is missing."""
         text = self.text(column)
-        missing = MISSING if "+" in text else MISSING | {"-"}
-        return np.array([None if cell in missing else cell for cell in text], dtype=object)
+        distinct = set(text)
+        for spelling in distinct & (MISSING if "+" in distinct else _MISSING_WITHOUT_PLUS):
+            text[text == spelling] = None
+        return text
 
     def words(self, column: int) -> tuple[NDArray[np.intp], NDArray[np.object_]]:
         """Return the rows and the text of the cells that are neither numbers nor missing."""
@@ -117,9 +116,16 @@ class Spellings:
         new = [cell for cell in dict.fromkeys(cells) if cell not in self._codes]
         self._codes.update(zip(new, count(len(self._codes))))
         self._numbers += [to_number(cell, self._decimal) for cell in new]
-        codes = [self._codes[cell] for cell in cells]
+        codes = list(map(self._codes.__getitem__, cells))
         self._entries.append(np.array(np.broadcast_arrays(codes, rows, columns), dtype=np.int32))
-        return [self._numbers[code] for code in codes]
+        return list(map(self._numbers.__getitem__, codes))
+
+    def read_column(self, column: pd.Series, place: int) -> ArrayLike:
+        """The numbers of a whole column. Its spelling is kept unless it is numeric."""
+        if column.dtype.kind in "iuf":
+            return column.to_numpy(dtype=float, na_value=np.nan)
+        cells = [cell.strip() for cell in column.astype("string").fillna("")]
+        return self.read(cells, np.arange(len(cells)), place)
 
     def to_grid(self, header: list[str], numbers: Any) -> Grid:
         codes, rows, columns = np.hstack(self._entries)

@@ -1,4 +1,4 @@
-"""Formats that a library reads whole: xlsx, Parquet, .mat, h5ad, ARFF and svmlight."""
+"""The formats of machine learning, each read by its library: .mat, h5ad, ARFF and svmlight."""
 
 import io
 import re
@@ -14,56 +14,10 @@ from scipy import sparse
 from featsift.data.features import listed
 from featsift.data.limits import check_size
 from featsift.data.readers.annotation import describe
-from featsift.data.readers.delimited import read_delimited
 from featsift.data.readers.grid import Grid, Spellings
 from featsift.data.readers.names import locate_one, numbered
 from featsift.data.readers.source import Lines, Options, Source
 from featsift.errors import InputError, require
-
-
-def read_xlsx(stream: IO[bytes], options: Options) -> Source:
-    with warnings.catch_warnings(action="ignore"), pd.ExcelFile(stream, "openpyxl") as book:
-        names = book.sheet_names
-        if options.worksheet:
-            names = [names[locate_one(options.worksheet, names, "worksheet")]]
-        sheets = book.parse(names, header=None, dtype=object, na_filter=False)
-    # A sheet far smaller than another holds notes, or the samples that go with the matrix.
-    sizes = {name: (sheet != "").to_numpy().sum() for name, sheet in sheets.items()}
-    share = 0 if options.all_labels else 0.25
-    name, *rivals = [name for name in names if sizes[name] >= share * max(sizes.values())]
-    if rivals:
-        raise InputError(
-            f"It has the sheets {listed([name, *rivals])}. Choose with --worksheet for the data or "
-            "--samples-worksheet for the sample sheet; annotations need a file of their own."
-        )
-
-    def write(cell: Any) -> str:
-        if isinstance(cell, float):
-            return str(cell).replace(".", options.decimal or ".")
-        return str(cell) if isinstance(cell, int) else '"' + str(cell).replace('"', '""') + '"'
-
-    # As text, the sheet gets the same search for its header as any other table.
-    lines = ("\t".join(map(write, row)) for row in sheets[name].to_numpy())
-    source = read_delimited(enumerate(lines, 1), options, "\t")
-    if len(names) > 1:
-        source.notes.append(f"Read the sheet {name!r}; --worksheet chooses another.")
-    return source
-
-
-def read_parquet(stream: IO[bytes], options: Options) -> Source:
-    require("pyarrow", extra="formats", purpose="Reading Parquet")
-    limit = 2**31 - 1  # The default limits refuse the metadata of very wide files.
-    frame = pd.read_parquet(
-        stream, thrift_string_size_limit=limit, thrift_container_size_limit=limit
-    )
-    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
-        index = frame.index.to_frame().set_axis([name or "" for name in frame.index.names], axis=1)
-        frame = pd.concat([index, frame], axis=1)
-    return Source(Grid.of_frame(frame), categorical=_categories(frame))
-
-
-def _categories(frame: pd.DataFrame) -> set[str]:
-    return {str(name) for name, dtype in frame.dtypes.items() if dtype.name == "category"}
 
 
 def read_mat(stream: IO[bytes], options: Options) -> Source:
@@ -109,7 +63,9 @@ def read_h5ad(stream: IO[bytes], options: Options) -> Source:
         sample_ids=list(data.obs_names),
         sheets=[Grid.of_frame(data.obs)],
         annotations=describe(genes),
-        categorical=_categories(data.obs),
+        categorical={
+            str(name) for name, kind in data.obs.dtypes.items() if kind.name == "category"
+        },
         notes=[f"Read {layer!r}; --layer chooses among {listed(names)}."] * (len(names) > 1),
     )
 

@@ -1,7 +1,8 @@
 """Build the feature matrix from the chosen columns."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from featsift.data.readers.counts import note_raw_counts, to_log_cpm
 from featsift.data.readers.roles import Choice
 from featsift.data.readers.source import Source
 from featsift.errors import InputError
+from featsift.runtime.arrays import Array
 
 MAX_CELLS_MADE_DENSE = 250_000_000
 
@@ -30,8 +32,9 @@ def build_matrix(source: Source, choice: Choice, typing: Typing, counting: Count
     # Rebinding frees the file's whole block before any further copy is made.
     grid = source.grid = source.grid.take(columns=choice.columns)
     declared = [j for j, name in enumerate(grid.header) if name in source.categorical]
+    kind_of = cache(pd.CategoricalDtype)  # Genotypes have the same levels in every column.
     text = {
-        j: pd.Categorical(grid.labels(j))
+        j: _as_categories(grid.labels(j), kind_of)
         for j in sorted({*grid.spelled(), *declared})
         if typing.is_text(grid, j)
     }
@@ -60,6 +63,13 @@ def build_matrix(source: Source, choice: Choice, typing: Typing, counting: Count
     for name, column in extra.items():
         frame[name] = column.array if column.dtype.kind == "f" else pd.Categorical(column)
     return frame
+
+
+def _as_categories(labels: Array, kind_of: Callable[..., Any]) -> pd.Categorical:
+    levels = tuple(sorted(set(labels) - {None}))
+    codes = {level: code for code, level in enumerate([None, *levels], -1)}
+    numbers = np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels))
+    return pd.Categorical.from_codes(numbers, dtype=kind_of(levels), validate=False)
 
 
 def _dense_within_limit(numbers: Any) -> Any:
