@@ -18,6 +18,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 from scale_summary import summarise
 from scale_tables import FORMATS, SELF_LABELLED, SHAPES, TARGETS, Recipe, make_table, write_table
@@ -152,7 +153,8 @@ def make_cases(args):
         args.run, args.shapes, args.through, args.cores
     ):
         # Shapes with equal rows get the same kind, so that their times can be compared.
-        turn = JOBS.index(job) + int(shape.split("x")[0].replace("sparse", "3")) % 7
+        heights = list(dict.fromkeys(one.split("x")[0] for one in [*SHAPES, shape]))
+        turn = JOBS.index(job) + heights.index(shape.split("x")[0]) + 3 * (through == "command")
         for kind in [kinds[turn % len(kinds)]] if args.rotate else kinds:
             cases.append(Case(job, shape, *kind, through, cores))
     possible = [c for c in cases if not c.file_kind or c.recipe.fits_in(c.file_kind)]
@@ -167,6 +169,8 @@ def load_kernels(jobs):
             if "n_evaluations" in selector.get_params():
                 selector.set_params(n_evaluations=1_000)
             selector.fit(*make_table(Recipe("30x20", "2", "no")))
+        mostly_zero = np.tile(np.eye(40), 8)
+        make_selector("nsga2", n_evaluations=1, n_jobs=1).fit(mostly_zero, np.arange(40) % 2)
 
 
 def run_cases(cases, args, folder):
@@ -182,6 +186,8 @@ def run_cases(cases, args, folder):
         writer = FORK.Process(target=write_table, args=(folder / f"data.{kind}", kind, recipe))
         writer.start()
         writer.join()
+        if writer.exitcode:
+            sys.exit(f"Could not write the {kind} file of {recipe}.")
         return folder / f"data.{kind}"
 
     for case in cases:
@@ -204,9 +210,12 @@ def main():
     parser.add_argument("--cores", nargs="+", type=int, default=[2])
     parser.add_argument("--rotate", action="store_true", help="one target and gaps for each cell")
     parser.add_argument("--limit", type=float, default=300, help="seconds for one case")
-    parser.add_argument("--log", type=Path, default=Path("scale.jsonl"))
+    parser.add_argument(
+        "--log", type=Path, default=Path(__file__).with_name("results") / "scale.jsonl"
+    )
     args = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
+    args.log.parent.mkdir(exist_ok=True)
     args.log.touch()
     logged = [json.loads(line) for line in args.log.read_text().splitlines()]
     done = {Case(*(row[name] for name in Case._fields)) for row in logged}

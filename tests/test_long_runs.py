@@ -74,7 +74,10 @@ def test_changed_data_or_options_never_reuse_folds(cohort):
     evaluate(SelectKBest(k=2), X, y, **options | {"model": "kernel"})
     evaluate(SelectKBest(k=2), X, y, **options | {"random_state": 1})
     with pytest.warns(Notice, match="2 of 2 fits were finished"):
-        evaluate(SelectKBest(k=2), X, y, **options)
+        expected = evaluate(SelectKBest(k=2), X, y, **options).error
+    for path in Path("folds").iterdir():
+        path.write_bytes(path.read_bytes()[:20])
+    assert evaluate(SelectKBest(k=2), X, y, **options).error == expected
 
 
 def test_processes_and_turn_taking_give_the_same_result(cohort, monkeypatch):

@@ -170,9 +170,23 @@ def test_features_of_one_name_are_never_matched_by_a_changed_order(run, make_coh
 def test_training_samples_never_pass_for_a_validation(run, new, make_cohort):
     again = run("predict o old.csv")
     assert ("They all trained this model" in again, "interval" in again) == (True, False)
+    make_cohort()[::-2].drop(columns="patient").to_csv("nameless.csv", index=False)
+    assert "They all trained this model" in run("predict o nameless.csv")
     fresh = make_cohort(30, 1)
     fresh.to_csv("fresh.csv", index=False)
     pd.concat([make_cohort(), fresh]).to_csv("mixed.csv", index=False)
     alone, mixed = run("predict o fresh.csv"), run("predict o mixed.csv")
     assert "60 sample(s) trained this model" in mixed
     assert alone[alone.index("On the 30") :][:100] in mixed
+
+
+@pytest.mark.parametrize("kind", ["linear", "kernel"])
+def test_result_that_lacks_a_part_is_refused_in_one_line(run, new, kind):
+    run(f"{SELECT} --target status --model {kind} --overwrite")
+    record = load_result("o")
+    damaged = [record | {key: None} for key in ("versions", "data", "model", "scales")]
+    for key in record["model"]:
+        damaged.append(record | {"model": {k: v for k, v in record["model"].items() if k != key}})
+    for one in damaged:
+        Path("o/result.json").write_text(json.dumps(one))
+        assert "is damaged in" in run("predict o old.csv", status=1)

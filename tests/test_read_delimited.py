@@ -157,11 +157,12 @@ def test_ids_are_never_features(read):
         ("patient_id", 10, "group"),
         ("sample_id", 2, "group"),
         ("site_id", 10, "note"),
-        ("animal", 10, "feature"),
+        ("Subject-No", 10, "group"),
+        ("animal", 20, "feature"),
     ],
 )
 def test_repeating_subjects_are_groups_by_default(read, name, rows_each, role):
-    labels = ["", "", *(f"s{row // rows_each}" for row in range(2, 60))]
+    labels = ["", "unknown", *(f"s{row // rows_each}" for row in range(2, 60))]
     table = read(
         f"a,{name},class\n" + "".join(f"{i}.5,{s},{i % 2}\n" for i, s in enumerate(labels))
     )
@@ -169,7 +170,7 @@ def test_repeating_subjects_are_groups_by_default(read, name, rows_each, role):
     assert (f"--group {name!r}" in str(table.notes)) == (role == "note")
     if role == "group":
         assert table.groups.tolist()[2:] == labels[2:]
-        assert table.groups.nunique() == len(set(labels)) + 1
+        assert table.groups.nunique() == len(set(labels))
     else:
         assert table.groups is None
 

@@ -1,11 +1,11 @@
 import datetime
 import gzip
 
-import anndata
-import h5py
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
+from pyarrow import parquet
 from scipy import io, sparse
 
 from featsift.data.readers import read_table
@@ -65,6 +65,7 @@ def write_xlsx(path):
 
 
 def write_mat_73(path):
+    h5py = pytest.importorskip("h5py")  # It is late to have wheels for a new Python.
     with h5py.File(path, "w", userblock_size=512) as file:
         file["X"], file["Y"] = X.T, [[1.0, -1, 1, -1]]
     with path.open("r+b") as file:
@@ -72,6 +73,7 @@ def write_mat_73(path):
 
 
 def write_h5ad(path):
+    anndata = pytest.importorskip("anndata")
     # Objects, because not every version of anndata writes pandas' own strings.
     ids, genes = pd.Index(IDS, dtype=object), pd.Index(GENES, dtype=object)
     obs = pd.DataFrame({"outcome": LABELS}, ids, dtype=object).assign(age=[1, 2, 3, 4])
@@ -149,6 +151,8 @@ def test_text_formats_may_be_gzipped_and_saved_on_windows(sample, save, kind):
         (TEXTS["arff"] + "1,2,3,a,{5}\n", "weights"),
         ("Status\ta.bam\nAssigned\t5\n", "summary of featureCounts"),
         ("1 1:1 2000000000:1\n", "the limit is"),
+        ("#1.2\n9000000\t9000\nName\tDescription\tS1\n", "the limit is"),
+        pytest.param(("a" + "," * 10_000_001 + "\n") * 2, "the limit is", id="wide"),
         (b"\xd0\xcf\x11\xe0", "Save it as plain .xlsx"),
     ],
 )
@@ -208,7 +212,7 @@ def test_a_workbook_may_hold_the_matrix_and_its_sheet(tmp_path):
 
 @pytest.mark.parametrize("index", [None, pd.Index(IDS, name="id"), pd.Index([7, 9, 8, 3])])
 def test_parquet_columns_of_every_kind_keep_their_places(tmp_path, monkeypatch, index):
-    monkeypatch.setattr("featsift.data.readers.parquet._COLUMNS_PER_READ", 2)
+    monkeypatch.setattr("featsift.data.readers.parquet._COLUMNS", 2)
     columns = {
         "a": np.float32([1.5, 2, np.nan, 4]),
         "grade": pd.Categorical(["1", "2", "1", None]),
@@ -225,6 +229,33 @@ def test_parquet_columns_of_every_kind_keep_their_places(tmp_path, monkeypatch, 
     np.testing.assert_array_equal(table.X[numeric], frame[numeric].astype(float))
     assert table.X["grade"].cat.codes.tolist() == [0, 1, 0, -1]
     assert table.X["sex"].tolist() == columns["sex"]
+
+
+def test_parquet_columns_of_one_name_both_stay(tmp_path):
+    columns = [[0.5, 1.5, 0.1], [9.5, 3.5, 4.2], list("aba")]
+    parquet.write_table(pyarrow.table(columns, names=["g", "g", "y"]), tmp_path / "data")
+    table = read_table(tmp_path / "data", target="y")
+    assert table.X.to_dict("list") == {"g": columns[0], "g (2)": columns[1]}
+
+
+def test_workbook_with_errors_and_a_note_far_down(tmp_path, monkeypatch):
+    monkeypatch.setattr("featsift.data.readers.workbook._ROWS_FOR_WIDTH", 2)
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        FRAME.to_excel(book, sheet_name="Data")
+        book.sheets["Data"]["B2"], book.sheets["Data"]["H4"] = "#SPILL!", "check this"
+    table = read_table(tmp_path / "book.xlsx", target="outcome")
+    np.testing.assert_array_equal(table.X, np.where(X == 1, np.nan, X))
+    assert "right of the table in row 4" in table.notes[0]
+
+
+def test_declared_size_is_refused_before_the_matrix_is_made(tmp_path):
+    io.savemat(tmp_path / "tall.mat", {"X": sparse.csc_array((2_000_000_000, 1))})
+    with pytest.raises(InputError, match="2,000,000,000 rows"):
+        read_table(tmp_path / "tall.mat")
+    with pytest.importorskip("h5py").File(tmp_path / "huge.h5ad", "w") as file:
+        file.create_dataset("X", (10**6, 10**6), "f4", chunks=True)
+    with pytest.raises(InputError, match="unless it is sparse"):
+        read_table(tmp_path / "huge.h5ad", target="y")
 
 
 def test_h5ad_layers_and_sparse_counts(sample):

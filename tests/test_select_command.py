@@ -80,6 +80,27 @@ def test_full_disk_loses_no_earlier_result(run, monkeypatch):
     assert "--overwrite" in run(f"{QUICK} --size 3 --out o", status=1)
 
 
+def test_read_only_folder_is_refused_before_any_work_and_keeps_its_result(run, monkeypatch):
+    run(f"{QUICK} --out o")
+    before = {path: path.read_bytes() for path in Path("o").iterdir()}
+
+    def refuse(path, *_, **__):
+        raise OSError(30, "Read-only file system", str(path))
+
+    # Permission bits would not stop the root user.
+    for name in "open", "mkdir":
+        monkeypatch.setattr(f"os.{name}", refuse)
+    monkeypatch.setattr("featsift.assess.study.Study.select", pytest.fail)
+    for line in f"{QUICK} --size 3 --out o --overwrite", "predict o data.csv":
+        assert "Read-only file system" in run(line, status=1).splitlines()[-1]
+    assert {path: path.read_bytes() for path in Path("o").iterdir()} == before
+
+
+def test_running_out_of_memory_gets_one_line(run, monkeypatch):
+    monkeypatch.setattr("featsift.assess.study.Study.select", lambda _: np.empty(2**59))
+    assert run(QUICK, status=1).splitlines()[-1].startswith("Error: Out of memory.")
+
+
 def test_leak_is_pointed_out(run, table):
     table.assign(treated=(table["status"] == "ill") * 5).to_csv("data.csv", index=False)
     assert "'treated' gives the outcome exactly, so it may leak" in run(QUICK)

@@ -4,7 +4,7 @@ import json
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -74,9 +74,11 @@ def run_tasks(
     """
     folder = None if checkpoint is None else Path(checkpoint)
     done: dict[str, Record] = {}
-    for task in tasks:
-        if folder and (path := folder / f"{task.key}.json").exists():
-            done[task.key] = restore(json.loads(path.read_text(encoding="utf-8")))
+    for task in tasks if folder else []:
+        # A fold whose file is absent or damaged is simply run.
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            stored = Path(str(folder), f"{task.key}.json").read_bytes()
+            done[task.key] = restore(json.loads(stored))
     if done:
         notify(f"Going on from an earlier run: {len(done)} of {len(tasks)} fits were finished.")
     waiting = [task for task in tasks if task.key not in done]

@@ -16,7 +16,7 @@ def collecting_notices() -> Iterator[list[str]]:
     def show(message: Warning | str, *_: object, **__: object) -> None:
         if (text := " ".join(str(message).split())) not in seen:
             seen.append(text)
-            print(f"Note: {text}", file=sys.stderr)
+            print(f"Note: {text}", file=sys.stderr, flush=True)
 
     with warnings.catch_warnings(action="always", category=Notice):
         warnings.showwarning = show

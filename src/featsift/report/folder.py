@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from featsift.errors import InputError
 from featsift.runtime.files import write_together
@@ -45,8 +44,7 @@ class OutputFolder:
             folder = cls(option, run)
             taken = [name for name in files if (option / name).exists()]
             if not taken or overwrite or folder._holds_own_partial_result():
-                option.mkdir(parents=True, exist_ok=True)
-                TemporaryFile(dir=option).close()
+                write_together(option, {})
                 return folder
         raise InputError(
             f"{path} already holds {', '.join(taken)}. "
@@ -60,7 +58,7 @@ class OutputFolder:
 
     def _holds_own_partial_result(self) -> bool:
         marker = self.checkpoint / _MARKER
-        return marker.exists() and json.loads(marker.read_text(encoding="utf-8")) == self.run
+        return marker.exists() and marker.read_bytes() == json.dumps(self.run).encode()
 
     def save(self, texts: Mapping[str, str], *, is_partial: bool) -> None:
         write_together(self.path, texts)

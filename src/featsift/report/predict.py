@@ -17,7 +17,7 @@ from featsift.data.readers import Table
 from featsift.data.readers.names import Namesake, fold
 from featsift.errors import InputError, notify
 from featsift.report.record import Record, library_versions
-from featsift.report.samples import sample_prints
+from featsift.report.samples import find_training_samples
 from featsift.report.scale import check_scale
 from featsift.report.stored_model import restore_model, stored_levels
 from featsift.runtime.arrays import Array
@@ -78,7 +78,7 @@ def predict_cohort(
     frame["observed"] = observed if classes is None else observed.convert_dtypes()
     groups = None if table.groups is None else pd.factorize(table.groups, use_na_sentinel=False)[0]
     cohort = replace(cohort, classes=classes, groups=groups)
-    is_trained_on = np.isin(sample_prints(cohort, table.sample_ids), record.get("samples", []))
+    is_trained_on = find_training_samples(cohort, table.sample_ids, record.get("samples"))
     y, positive = observed.mask(is_blank), record["data"]["positive"]
     return frame, _score_new_samples(found, y, cohort, is_trained_on, positive)
 

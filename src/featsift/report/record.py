@@ -16,14 +16,22 @@ import pandas as pd
 from featsift.assess.evaluation import Evaluation
 from featsift.assess.study import Study
 from featsift.assess.tasks import Record
+from featsift.data.features import listed
 from featsift.data.readers import Table
 from featsift.errors import InputError
-from featsift.report.samples import training_prints
+from featsift.report.samples import remember_samples
 from featsift.report.scale import describe_scales
-from featsift.report.stored_model import store_model
+from featsift.report.stored_model import is_whole, store_model
 
 FORMAT = "featsift-result"
 FORMAT_VERSION = 1
+# What a prediction reads, beside the model.
+_NEEDED = {
+    "versions": {"scikit-learn"},
+    "data": {"target", "group", "positive", "log_cpm"},
+    "scales": set(),
+    "model": set(),
+}
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,7 @@ def make_record(
         "scales": describe_scales(study.panel),
         "read_shares": table.read_shares,
         "namesakes": {n: table.namesakes[n] for n in study.panel.names if n in table.namesakes},
-        "samples": training_prints(study.panel, table.sample_ids),
+        "samples": remember_samples(study.panel, table.sample_ids),
     }
     return plain(record)
 
@@ -175,4 +183,14 @@ def load_result(path: str | PathLike[str]) -> Record:
             f"{file} has format version {found}, and this featsift reads version "
             f"{FORMAT_VERSION}. Upgrade featsift."
         )
+    if damaged := _damaged_parts(record):
+        raise InputError(f"{file} is damaged in {listed(damaged)}. Restore it, or select again.")
     return record
+
+
+def _damaged_parts(record: Record) -> list[str]:
+    damaged = [key for key in ("partial", "read_shares") if key not in record]
+    for key, needed in _NEEDED.items():
+        if not isinstance(record.get(key), dict) or not needed <= record[key].keys():
+            damaged.append(key)
+    return damaged or ["model"] * (not is_whole(record["model"]))

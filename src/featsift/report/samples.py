@@ -1,28 +1,47 @@
 """Recognising a model's training samples when they come back as a new cohort."""
 
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 
 from featsift.data.dataset import Dataset
+from featsift.runtime.arrays import Array, Floats
 
 
-def sample_prints(panel: Dataset, sample_ids: list[str]) -> list[str]:
-    """A short hash of each sample's id and its values."""
-    return [
-        blake2b(name.encode() + row, digest_size=6).hexdigest()
-        for name, row in zip(sample_ids, _rows(panel), strict=True)
-    ]
+def remember_samples(panel: Dataset, sample_ids: list[str]) -> dict[str, Any] | None:
+    """A short hash of each sample, unless strangers would often have the same.
+
+    Values alone are enough if they tell the samples apart with a feature to spare. Otherwise the id
+    must match too.
+    """
+    values = _values(panel)
+    if _distinct_share(values) <= 0.5:
+        return None
+    most_varied = np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0), axis=0).argmax()
+    with_ids = _distinct_share(np.delete(values, most_varied, axis=1)) < 0.9
+    return {"with_ids": with_ids, "hashes": sorted(_hashes(values, sample_ids, with_ids))}
 
 
-def training_prints(panel: Dataset, sample_ids: list[str]) -> list[str]:
-    """None if the values repeat so often that a stranger with the same row number could match."""
-    is_telling = len(set(_rows(panel))) > panel.n_rows / 2
-    return sorted(sample_prints(panel, sample_ids)) if is_telling else []
+def find_training_samples(cohort: Dataset, sample_ids: list[str], remembered: Any) -> Array:
+    if not remembered:
+        return np.zeros(cohort.n_rows, dtype=bool)
+    hashes = _hashes(_values(cohort), sample_ids, remembered["with_ids"])
+    return np.isin(hashes, remembered["hashes"])
 
 
-def _rows(panel: Dataset) -> list[bytes]:
+def _values(panel: Dataset) -> Floats:
     # In float32, a value is the same after a trip through a text file.
     with np.errstate(over="ignore"):
-        values = panel.columns(slice(None)).astype("<f4")
-    return [row.tobytes() for row in np.nan_to_num(values)]
+        return np.nan_to_num(panel.columns(slice(None)).astype("<f4"))
+
+
+def _distinct_share(values: Floats) -> float:
+    return len({row.tobytes() for row in values}) / len(values)
+
+
+def _hashes(values: Floats, sample_ids: list[str], with_ids: bool) -> list[str]:
+    return [
+        blake2b(name.encode() * with_ids + row.tobytes(), digest_size=6).hexdigest()
+        for name, row in zip(sample_ids, values, strict=True)
+    ]

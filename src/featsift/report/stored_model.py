@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featsift.assess.models import LinearRule, PanelModel
+from featsift.assess.models import MODEL_KINDS, LinearRule, PanelModel
 from featsift.data.dataset import Dataset
 from featsift.data.prepare import Standardiser
 from featsift.runtime.arrays import NO_INDICES
@@ -44,6 +44,22 @@ def store_model(model: PanelModel, panel: Dataset) -> dict[str, Any]:
 def stored_levels(stored: dict[str, Any]) -> dict[int, Any]:
     place = stored["features"].index
     return {place(name): np.array(found, object) for name, found in stored["levels"].items()}
+
+
+def is_whole(stored: dict[str, Any]) -> bool:
+    """Whether a stored model has all its parts, in shapes that fit together."""
+    try:
+        width, classes = len(stored["features"]), stored["classes"]
+        stored_levels(stored)
+        if stored["kind"] == "linear":
+            rule: Any = restore_model(stored).rule
+            n_sums = len(classes) if classes else 1
+            return rule.coefficients.shape[0] == n_sums and np.isfinite(rule.intercepts).all()
+        values, target = (np.array(stored["training"][key], float) for key in ("values", "target"))
+        is_known = stored["kind"] in MODEL_KINDS and isinstance(stored["seed"], int)
+        return is_known and values.shape == (len(target), width)
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return False
 
 
 def restore_model(stored: dict[str, Any]) -> PanelModel:

@@ -8,12 +8,16 @@ from tempfile import TemporaryDirectory
 
 def write_together(folder: Path, texts: Mapping[str, str]) -> None:
     """Write all the files aside, and only then move them into place, in the order given."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
-        for name, text in texts.items():
-            with Path(aside, name).open("w", encoding="utf-8", newline="") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-        for name in texts:
-            Path(aside, name).replace(folder / name)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
+            for name, text in texts.items():
+                with Path(aside, name).open("w", encoding="utf-8", newline="") as file:
+                    file.write(text)
+                    file.flush()
+                    os.fsync(file.fileno())
+            for name in texts:
+                Path(aside, name).replace(folder / name)
+    except OSError as error:
+        advice = "Make room or allow writing, or name another place."
+        raise type(error)(f"Cannot write to {folder}: {error.strerror}. {advice}") from error

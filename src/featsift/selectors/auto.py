@@ -28,6 +28,8 @@ class AutoSelector(Selector):
         "kernel elimination" or "neighbour search".
     """
 
+    _to_be_faster = "Leave out the columns that cannot matter, or use more cores."
+
     def _search(self, job: Job) -> Front:
         choice = choose(job)
         self.route_, self._size = choice.route, choice.size

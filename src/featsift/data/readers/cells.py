@@ -10,6 +10,7 @@ MISSING = frozenset(
     {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"}
     | {"na", "NAN", "Null", "n.a.", "N.A.", "n.d.", ".", "--", "\\N"}
     | {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
+    | {"#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#GETTING_DATA"}
 )
 # These are real levels in a column of text ("None", "-"), so they count only among numbers.
 _MISSING_NUMBER = re.compile(

@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from featsift.data.readers.cells import is_missing_number
 from featsift.data.readers.grid import Grid
 from featsift.data.readers.names import fold
 from featsift.data.readers.source import Source
 
-_SUBJECT = re.compile(r"(?i)(patient|subject|participant|donor|individual|animal|mouse)[ _.]?(id)?")
+_SUBJECT = re.compile(
+    r"(?i)(patient|subject|participant|donor|individual|animal|mouse|case(?=.?(id|no|num)))"
+    r"([ _.-]?(id|no\.?|number|name|code))?"
+)
 # With fewer values, a column is more likely a site or a treatment, and could not fill the folds.
 _MIN_SUBJECTS = 5
-# Among the data's features, "subject" or "animal" may well be a category with several levels.
-_MIN_SUBJECTS_AMONG_FEATURES = 11
 
 
 class _Repeating(NamedTuple):
@@ -66,12 +68,12 @@ def _labels(source: Source, grid: Grid, column: int) -> pd.Series:
 
 def _repeating(source: Source, grid: Grid, column: int, *, is_id: bool) -> _Repeating | None:
     labels = _labels(source, grid, column)
+    labels = labels.mask([label is None or is_missing_number(label) for label in labels])
     n_subjects, is_named = labels.nunique(), bool(_SUBJECT.fullmatch(grid.header[column]))
     if n_subjects == labels.count() or (np.nan_to_num(grid.values(column)) % 1).any():
         return None
-    if grid is source.grid and not is_id:
-        is_many = n_subjects >= _MIN_SUBJECTS_AMONG_FEATURES
-        return _Repeating(labels, n_subjects, is_named, True) if is_many else None
+    if grid is source.grid and not is_id and n_subjects < _MIN_SUBJECTS:
+        return None  # A feature, such as whether the sample is from a patient.
     # Any other id stands for a subject if it has only a few rows each, as replicates do.
     least = _MIN_SUBJECTS if is_named else max(_MIN_SUBJECTS, len(grid) / 4)
     return _Repeating(labels, n_subjects, is_named, n_subjects >= least)

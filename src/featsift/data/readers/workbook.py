@@ -9,16 +9,18 @@ from typing import IO, Any
 from featsift.data.features import listed
 from featsift.data.readers.delimited import read_delimited
 from featsift.data.readers.names import locate_one
-from featsift.data.readers.source import Options, Source
+from featsift.data.readers.source import Lines, Options, Source
 from featsift.errors import InputError
 
 # The first rows give the table's width. A sheet's declared size also counts cells that are empty.
-_ROWS_FOR_WIDTH, _CELLS_FOR_A_FIRST_LOOK = 1_000, 100_000
+_ROWS_FOR_WIDTH = 1_000
+_CELLS_FOR_A_FIRST_LOOK = 100_000
 
 
 def read_xlsx(stream: IO[bytes], options: Options) -> Source:
     from openpyxl import load_workbook
 
+    stray_rows: list[int] = []
     with (
         warnings.catch_warnings(action="ignore"),
         closing(load_workbook(stream, read_only=True, data_only=True, keep_links=False)) as book,
@@ -28,7 +30,9 @@ def read_xlsx(stream: IO[bytes], options: Options) -> Source:
             sheets = [sheets[locate_one(options.worksheet, [s.title for s in sheets], "worksheet")]]
         sheet = _main_sheet(sheets, share=0 if options.all_labels else 0.25)
         # As text, the sheet gets the same search for its header as any other table.
-        source = read_delimited(enumerate(_lines(sheet, options.decimal or "."), 1), options, "\t")
+        source = read_delimited(_lines(sheet, options.decimal or ".", stray_rows), options, "\t")
+    if stray_rows:
+        source.notes.append(f"Left out cells right of the table in row {listed(stray_rows)}.")
     if len(sheets) > 1:
         source.notes.append(f"Read the sheet {sheet.title!r}; --worksheet chooses another.")
     return source
@@ -64,14 +68,17 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
         yield row
 
 
-def _lines(sheet: Any, decimal: str) -> Iterator[str]:
+def _lines(sheet: Any, decimal: str, stray_rows: list[int]) -> Lines:
     def write(cell: Any) -> str:
         if isinstance(cell, float):
             return str(cell).removesuffix(".0").replace(".", decimal)
         is_bare = isinstance(cell, int) or cell == ""
         return str(cell) if is_bare else '"' + str(cell).replace('"', '""') + '"'
 
-    rows = ((len(row) or 1, "\t".join(map(write, row))) for row in _rows(sheet))
+    rows = _rows(sheet)
     opening = list(islice(rows, _ROWS_FOR_WIDTH))
-    width = max((count for count, _ in opening), default=0)
-    return (line + "\t" * (width - count) for count, line in chain(opening, rows))
+    width = max(map(len, opening), default=0)
+    for number, row in enumerate(chain(opening, rows), 1):
+        if len(row) > width:
+            stray_rows.append(number)
+        yield number, "\t".join(map(write, row[:width] + [""] * (width - len(row))))
