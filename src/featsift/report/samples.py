@@ -8,6 +8,9 @@ import numpy as np
 from featsift.data.dataset import Dataset
 from featsift.runtime.arrays import Array, Floats
 
+# A few rounded values can agree by chance, and so few samples could hardly move a score.
+_SHARE_BY_CHANCE = 0.02
+
 
 def remember_samples(panel: Dataset, sample_ids: list[str]) -> dict[str, Any] | None:
     """A short hash of each sample, unless strangers would often have the same.
@@ -27,7 +30,8 @@ def find_training_samples(cohort: Dataset, sample_ids: list[str], remembered: An
     if not remembered:
         return np.zeros(cohort.n_rows, dtype=bool)
     hashes = _hashes(_values(cohort), sample_ids, remembered["with_ids"])
-    return np.isin(hashes, remembered["hashes"])
+    is_known = np.isin(hashes, remembered["hashes"])
+    return is_known & (is_known.mean() > _SHARE_BY_CHANCE)
 
 
 def _values(panel: Dataset) -> Floats:

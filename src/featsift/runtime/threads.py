@@ -137,6 +137,8 @@ def thread_map(
     """
     waiting = deque(enumerate(items))
     total = len(waiting)
+    if total == 1 and not stage:
+        return [task(waiting[0][1])]
     results: dict[int, Result] = {}
     helpers: list[Future[None]] = []
     crew, outside = _crew.get() or _Crew(n_threads()), copy_context()
