@@ -105,23 +105,30 @@ def with_idle_columns(job: Job, telling: Indices) -> Indices:
     return np.union1d(telling, np.flatnonzero(is_idle)[:_IDLE_COLUMNS])
 
 
-def binned_columns(job: Job, cut: Discretiser) -> tuple[Indices, Array, Indices]:
+def binned_columns(
+    job: Job, cut: Discretiser, *, gaps_tell: bool
+) -> tuple[Indices, Array, Indices]:
     """The columns to search, their bin numbers and their counts of bins.
 
-    On wide data most columns get no cut, and so are never stored.
+    On wide data most columns get no cut, and so are never stored. The others are cut a second time,
+    which is cheaper than holding them twice. With `gaps_tell`, being missing is a level of its own.
     """
 
-    def keep_varied(columns: Indices) -> tuple[Indices, Array, Indices]:
+    def keep_telling(columns: Indices) -> tuple[Indices, Indices]:
         codes, n_levels = cut(columns)
-        varies = codes.any(axis=1)
-        return columns[varies], codes[varies], n_levels[varies]
+        tells = codes.any(axis=1) if gaps_tell else n_levels > 1
+        return columns[tells], n_levels[tells]
 
     data = job.data
-    blocks = thread_map(keep_varied, data.split(data.usable), stage="Cutting into bins")
-    columns = with_idle_columns(job, np.concatenate([block[0] for block in blocks]))
-    codes = np.zeros((len(columns), data.n_rows), dtype=np.uint16)
+    blocks = thread_map(keep_telling, data.split(data.usable), stage="Cutting into bins")
+    telling, counts = map(np.concatenate, zip(*blocks, strict=True))
+    columns = with_idle_columns(job, telling)
+    codes = np.zeros((len(columns), data.n_rows), dtype=np.min_scalar_type(counts.max(initial=1)))
     n_levels = np.ones(len(columns), dtype=np.intp)
-    for varied, *found in blocks:
-        places = np.searchsorted(columns, varied)
-        codes[places], n_levels[places] = found
+
+    def store(block: Indices) -> None:
+        places = np.searchsorted(columns, block)
+        codes[places], n_levels[places] = cut(block)
+
+    thread_map(store, data.split(telling))
     return columns, codes, n_levels

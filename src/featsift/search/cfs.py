@@ -67,7 +67,7 @@ class _ClassMerit(_Merit):
 
     def __init__(self, job: Job) -> None:
         cut = Discretiser(job.data, "CFS")
-        self.columns, self._codes, self._n_levels = binned_columns(job, cut)
+        self.columns, self._codes, self._n_levels = binned_columns(job, cut, gaps_tell=False)
         found = uncertainties(self._codes, self._n_levels, cut.target, cut.n_classes)
         self.relevance = _as_weka_rounds(np.where(found >= _LEAST_RELEVANCE, found, 0))
         self.weights = np.ones(len(self.columns))

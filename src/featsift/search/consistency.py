@@ -55,7 +55,7 @@ class _Consistency:
 
     def __init__(self, job: Job) -> None:
         cut = Discretiser(job.data, "Consistency")
-        self.columns, self.codes, n_levels = binned_columns(job, cut)
+        self.columns, self.codes, n_levels = binned_columns(job, cut, gaps_tell=True)
         self._target, self._n_classes = cut.target, cut.n_classes
         # Being missing is one more level.
         self._n_codes = int(n_levels.max()) + 1
