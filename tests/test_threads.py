@@ -48,12 +48,13 @@ def test_long_stage_is_announced_once_and_a_short_one_is_not(monkeypatch):
     clock = iter(range(0, 1000, 10))
     monkeypatch.setattr(pace, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
     with warnings.catch_warnings(record=True, action="always") as notices:
-        for stage, total in ("Short", 20), ("Long", 1081):
+        for stage, total in ("Short", 20), ("Long", 1081), ("Open", 9):
             with pace.announcing_long_work("Try less."):
                 for done in range(5):
-                    report(stage, done, total)
+                    report(stage, done, total, may_end_early=stage == "Open")
     assert [str(notice.message) for notice in notices] == [
-        "Long will take about 3 hours more at this pace. Try less."
+        "Long will take about 3 hours more at this pace. Try less.",
+        "Open has come to 4 of at most 9, and may take long. Try less.",
     ]
 
 

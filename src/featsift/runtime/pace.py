@@ -11,6 +11,7 @@ from featsift.errors import notify
 _SECONDS_WORTH_A_NOTICE = 300
 # A shorter stretch says more about start-up than about pace.
 _SECONDS_TO_JUDGE_BY = 5
+_SECONDS_WITH_NO_END_IN_SIGHT = 30
 
 
 @dataclass
@@ -18,6 +19,11 @@ class _Pace:
     advice: str
     starts: dict[str, tuple[float, int]] = field(default_factory=dict)
     is_announced: bool = False
+
+    def announce(self, message: str) -> None:
+        if not self.is_announced:
+            self.is_announced = True
+            notify(f"{message} {self.advice}")
 
 
 _current: ContextVar[_Pace | None] = ContextVar("pace", default=None)
@@ -33,12 +39,15 @@ def announcing_long_work(advice: str) -> Iterator[None]:
         _current.reset(token)
 
 
-def note_progress(stage: str, done: int, total: int) -> None:
+def note_progress(stage: str, done: int, total: int, may_end_early: bool) -> None:
     if (pace := _current.get()) is None:
         return
     now = time.perf_counter()
     since, done_then = pace.starts.setdefault(stage, (now, done))
-    if done < done_then or done == total:  # The stage may come round again.
+    if may_end_early:
+        if now - since > _SECONDS_WITH_NO_END_IN_SIGHT:
+            pace.announce(f"{stage} has come to {done:,} of at most {total:,}, and may take long.")
+    elif done < done_then or done == total:  # The stage may come round again.
         pace.starts.pop(stage, None)
     elif done > done_then and now - since > _SECONDS_TO_JUDGE_BY:
         expect(stage, (now - since) / (done - done_then) * (total - done))
@@ -46,8 +55,6 @@ def note_progress(stage: str, done: int, total: int) -> None:
 
 def expect(stage: str, seconds: float) -> None:
     """Announce a stage that has this long to go, if that is long."""
-    pace = _current.get()
-    if pace and not pace.is_announced and seconds > _SECONDS_WORTH_A_NOTICE:
-        pace.is_announced = True
+    if (pace := _current.get()) and seconds > _SECONDS_WORTH_A_NOTICE:
         span = f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
-        notify(f"{stage} will take about {span} more at this pace. {pace.advice}")
+        pace.announce(f"{stage} will take about {span} more at this pace.")

@@ -43,8 +43,7 @@ _current = ContextVar("watch", default=_UNWATCHED)
 
 def report(stage: str, done: int, total: int, *, may_end_early: bool = False) -> None:
     """Say how far a stage has come, if anyone is watching or if it is going to take long."""
-    if not may_end_early:
-        note_progress(stage, done, total)
+    note_progress(stage, done, total, may_end_early)
     if on_progress := _current.get().on_progress:
         on_progress(stage, done, total)
 

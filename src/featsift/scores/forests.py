@@ -87,6 +87,14 @@ class _SuitsItsTable:
         self.n_jobs = 1
         return self
 
+    @property
+    def feature_importances_(self: Any) -> Floats:
+        """scikit-learn's, but summed tree by tree. It holds every tree's at once, twice."""
+        trees = (member.tree_ for member in self.estimators_ if member.tree_.node_count > 1)
+        shares = (tree.compute_feature_importances() for tree in trees)
+        total = sum(shares, np.zeros(self.n_features_in_))
+        return total / (total.sum() or 1)
+
 
 class _ClassForest(_SuitsItsTable, RandomForestClassifier):
     pass

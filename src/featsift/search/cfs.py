@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featsift.runtime.arrays import Floats, Indices, best_first
-from featsift.runtime.progress import should_stop
+from featsift.runtime.progress import report, should_stop
 from featsift.runtime.threads import spread, thread_map
 from featsift.scores.base import standard_target
 from featsift.scores.correlations import Correlator, filled_levels, standardised_numbers
@@ -139,5 +139,6 @@ def run_cfs(job: Job, *, locally_predictive: bool) -> tuple[Indices, float]:
         if not len(waiting):
             break
         added.append(waiting[0])
+        report("Growing the subset", len(added), job.max_size, may_end_early=True)
         state, waiting = criterion.grow(state, waiting[0]), waiting[1:]
     return criterion.columns[added], float(merit)

@@ -16,7 +16,7 @@ from sklearn.metrics import get_scorer
 from featsift.data.folds import Fold
 from featsift.errors import InputError
 from featsift.objectives.measures import mention_failures, refuse_scorer
-from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.arrays import Array, Floats, Indices, as_slice
 from featsift.runtime.progress import report, should_stop
 
 # Stands for a score of NaN, which scikit-learn would take for the best.
@@ -95,7 +95,7 @@ class Elimination:
 
         columns.sort()
         stage.set_params(step=self.step, importance_getter=recorded)
-        stage.fit(self.values[:, columns], self.target)
+        stage.fit(self.values[:, as_slice(columns)], self.target)
         # Columns that left in the same round share a rank. Their last importance orders them.
         log.append(_importances(stage.estimator_))
         last = np.empty(len(columns))

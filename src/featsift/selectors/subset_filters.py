@@ -36,6 +36,8 @@ class CFS(SelfSizedSelector):
 
     locally_predictive: bool = True
 
+    _to_be_faster = "Set max_features."
+
     def _check_options(self) -> None:
         super()._check_options()
         self._check_choice("locally_predictive", [True, False])
@@ -58,6 +60,8 @@ class Consistency(SelfSizedSelector):
     merit_ : float
         The share of rows whose class is the commonest among the rows with the same bins.
     """
+
+    _to_be_faster = CFS._to_be_faster
 
     def _rank(self, job: Job) -> tuple[Indices, int]:
         data = job.data
