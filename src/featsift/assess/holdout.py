@@ -88,7 +88,7 @@ def _in_span_of_training_rows(
             across += other
     variances, axes = eigh(within, overwrite_a=True, check_finite=False)
     is_real = variances > 1e-5 * variances[-1]
-    axes, lengths = axes[:, is_real], np.sqrt(variances[is_real], dtype=np.float64)
+    axes, lengths = axes[:, is_real], np.sqrt(variances[is_real])
     return axes * lengths, across @ axes / lengths
 
 

@@ -27,11 +27,9 @@ Results = Generator[tuple[str, str | None], None, None]
 # Processes take seconds to start, and repay that by not sharing one interpreter lock.
 _SECONDS_WORTH_PROCESSES = 30
 _BYTES_TOO_LARGE_TO_COPY = 100e6
-# A task needs up to four times its table, and a little more. Together they may take three times the
-# table and this much. The rest wait their turn, and the running ones share the threads.
-_SPARE_BYTES, _BYTES_PER_TASK = 140e6, 15e6
-# Methods expand at most about this many cells of a sparse table.
-_EXPANDED_CELLS = 10_000_000
+# Tasks together may take three times their table and this much. Those that do not fit wait their
+# turn, and the running ones share the threads.
+_SPARE_BYTES = 140e6
 _CLUSTER_ATTEMPTS = 3
 _TO_BE_FASTER = "Use a faster method, more cores or a cluster. With a checkpoint it can be resumed."
 _FALSE_ALARMS = "adjusting the input task iterator", "`sklearn.utils.parallel.delayed`"
@@ -141,12 +139,16 @@ def _through_joblib(tasks: Sequence[Unit], threads: int, **options: Any) -> Resu
     yield from Parallel(return_as="generator_unordered", batch_size=1, **options)(calls)
 
 
+def _bytes_needed(data: Dataset) -> float:
+    """Roughly: two copies of the table, three of up to 10 million cells, and a model's rows."""
+    cells = min(data.n_rows * data.n_features, 10_000_000)
+    return 2 * data.n_bytes + 3 * 4 * cells + 1_000 * data.n_rows + 15e6
+
+
 def _here(tasks: Sequence[Unit], seconds_each: float, fills_cores: bool) -> Results:
     tables = {id(task.data): task.data for task in tasks}.values()
     stored = max((data.n_bytes for data in tables), default=0)
-    cells = max((data.n_rows * data.n_features for data in tables), default=0)
-    needed = 4 * max(stored, 4 * min(cells, _EXPANDED_CELLS)) + _BYTES_PER_TASK
-    n_fitting = int((3 * stored + _SPARE_BYTES) / needed)
+    n_fitting = int((3 * stored + _SPARE_BYTES) / max(map(_bytes_needed, tables), default=1))
     is_long = seconds_each * len(tasks) > _SECONDS_WORTH_PROCESSES
     if is_long and not fills_cores and stored <= _BYTES_TOO_LARGE_TO_COPY:
         return _through_joblib(tasks, 1, n_jobs=n_threads())
