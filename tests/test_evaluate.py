@@ -198,3 +198,16 @@ def test_small_classes_and_bad_arguments(cohort):
         evaluate(anova(2), X, y, positive="sick")
     with pytest.raises(InputError, match="not a feature selector"):
         evaluate(LogisticRegression(), X, y)
+
+
+def test_views_of_a_large_table_change_nothing_for_another_librarys_selector(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(30, 90))
+    X[::7, 5], y = np.nan, X[:, 0] > 0
+
+    def run():
+        result = evaluate(SelectKBest(k=3), X, y, model="linear", n_repeats=1, random_state=0)
+        return result.error, result.baselines["error"].tolist(), result.curve["error"].tolist()
+
+    expected = run()
+    monkeypatch.setattr("featsift.data.dataset._BYTES_WORTH_A_VIEW", 0)
+    assert run() == expected

@@ -17,6 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from featsift import InputError, Notice, evaluate
+from featsift.data.checks import check_dataset
 from featsift.methods import METHODS, make_selector
 
 pytestmark = pytest.mark.filterwarnings("ignore::featsift.Notice")
@@ -125,6 +126,17 @@ def test_large_mostly_zero_table_gives_one_result_however_it_is_stored(selector,
     X, y = table(n_features=50)
     X[:, 3:][np.abs(X[:, 3:]) < 2.1], X[::9, 2] = 0, np.nan
     assert outcome(selector, sparse.csr_array(X), y) == outcome(selector, X, y)
+
+
+def test_folds_that_share_a_large_table_give_the_same_result(selector, monkeypatch):
+    X, y = table(n_rows=24, n_features=30)
+    X[::5, 3] = np.nan
+    data, rows = check_dataset(X, y), np.arange(3, 23)
+    expected = outcome(selector, data.take_rows(rows), None)
+    monkeypatch.setattr("featsift.data.dataset._BYTES_WORTH_A_VIEW", 0)
+    fold = data.take_rows(rows)
+    assert fold.values.base is X
+    assert outcome(selector, fold, None) == expected
 
 
 def test_text_levels_have_no_order(selector):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from hashlib import sha1
 from typing import Any, Literal, TypeAlias
 
 import joblib
@@ -11,14 +12,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from featsift.data.row_view import RowView
 from featsift.errors import InputError
 from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices, as_slice
-from featsift.runtime.threads import cached
+from featsift.runtime.threads import cached, thread_map
 
 Task: TypeAlias = Literal["auto", "classification", "regression"]
 
 # Cells in one block of columns: large enough to hide Python, small enough to stay in cache.
 BLOCK_CELLS = 2**18
+_BYTES_WORTH_A_VIEW = 30e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +30,9 @@ class Dataset:
 
     Attributes
     ----------
-    values : ndarray or CSC array of shape (n_rows, n_features)
+    values : ndarray, CSC array or RowView of shape (n_rows, n_features)
         float32 or float64, in any memory order. NaN is missing. A text column holds level numbers.
+        After `take_rows`, a large table is a `RowView`; `whole` gives it as an array.
     target : ndarray of shape (n_rows,)
         Class numbers, which index `classes`, or float64 outcomes.
     classes : ndarray or None
@@ -105,7 +109,11 @@ class Dataset:
         if sparse.issparse(self.values):
             low, high = self.values.nanmin(axis=0), self.values.nanmax(axis=0)
             return low.toarray().ravel(), high.toarray().ravel()
-        return np.fmin.reduce(self.values, axis=0), np.fmax.reduce(self.values, axis=0)
+        if not isinstance(self.values, RowView):
+            return _extremes(self.values)
+        parts = self.split(np.arange(self.n_features))
+        low, high = zip(*thread_map(lambda part: _extremes(self.columns(part)), parts), strict=True)
+        return np.concatenate(low), np.concatenate(high)
 
     @cached
     def usable(self) -> Indices:
@@ -116,29 +124,39 @@ class Dataset:
         return np.flatnonzero(varies)
 
     @property
+    def whole(self) -> Any:
+        """All the values, for another library."""
+        return np.asarray(self.values) if isinstance(self.values, RowView) else self.values
+
+    @property
     def n_bytes(self) -> int:
-        return sum(array.nbytes for array in self._arrays)
+        values = self.values
+        if sparse.issparse(values):
+            return values.data.nbytes + values.indices.nbytes
+        return self.n_rows * self.n_features * values[:, :0].itemsize
 
     @cached
     def digest(self) -> str:
         """A hash of everything that a result can depend on."""
+        values = self.values
+        if sparse.issparse(values):
+            content: Any = values.data, values.indices, values.indptr
+        else:  # Block by block, since a table that is not contiguous would be copied.
+            blocks = self.split(np.arange(self.n_features))
+            content = thread_map(lambda part: sha1(self.columns(part).tobytes()).digest(), blocks)
         names = json.dumps(self.names.tolist())  # Pickling a million names would take seconds.
         described = self.target, self.classes, names, self.levels, self.groups, self.ids
-        return joblib.hash((self._arrays, described), "sha1")
-
-    @property
-    def _arrays(self) -> list[Array]:
-        values = self.values
-        return [values.data, values.indices, values.indptr] if sparse.issparse(values) else [values]
+        return joblib.hash((content, described), "sha1")
 
     def columns(self, indices: Indices | slice) -> Floats:
         """These columns as a dense array of shape (n_rows, n_indices), perhaps a view."""
         indices = indices if isinstance(indices, slice) else as_slice(indices)
         if sparse.issparse(self.values):
             return self.values[:, indices].toarray()
-        if isinstance(indices, slice) or not self.values.flags.c_contiguous:
-            return self.values[:, indices]
-        return self.values.take(indices, axis=1)
+        is_by_row = isinstance(self.values, np.ndarray) and self.values.flags.c_contiguous
+        if is_by_row and not isinstance(indices, slice):
+            return self.values.take(indices, axis=1)
+        return self.values[:, indices]
 
     @property
     def block_size(self) -> int:
@@ -158,7 +176,10 @@ class Dataset:
 
     def take_rows(self, rows: Indices) -> "Dataset":
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, values=self.values[rows], target=self.target[rows], groups=groups)
+        is_wide = isinstance(self.values, np.ndarray) and self.n_features > self.n_rows
+        is_large = is_wide and self.n_bytes > _BYTES_WORTH_A_VIEW
+        values = RowView(self.values, rows) if is_large else self.values[rows]
+        return replace(self, values=values, target=self.target[rows], groups=groups)
 
     def take_columns(self, indices: Indices) -> "Dataset":
         texts = np.flatnonzero(self.is_text[indices])
@@ -185,6 +206,10 @@ class Dataset:
             codes = np.nan_to_num(frame.iloc[:, column].to_numpy(), nan=-1).astype(int)
             frame.isetitem(column, pd.Categorical.from_codes(codes, levels))
         return frame
+
+
+def _extremes(block: Floats) -> tuple[Floats, Floats]:
+    return np.fmin.reduce(block, axis=0), np.fmax.reduce(block, axis=0)
 
 
 def _position(names: pd.Index, feature: str | int) -> int:

@@ -122,14 +122,15 @@ def fill_and_encode(data: Dataset, columns: Indices) -> tuple[Any, Indices]:
 
     This suits code that needs counts or signs as they are, such as scikit-learn's `chi2`.
     """
-    stored = data.values.data if sparse.issparse(data.values) else data.values
+    whole = data.whole
+    stored = whole.data if sparse.issparse(whole) else whole
     if not data.levels and not np.isnan(stored.sum()):
         is_whole = np.array_equal(columns, np.arange(data.n_features))
-        return data.values if is_whole else data.values[:, columns], np.arange(len(columns))
+        return whole if is_whole else whole[:, columns], np.arange(len(columns))
     if sparse.issparse(data.values):
         return fill_sparse(data, columns), np.arange(len(columns))
     scaler = Standardiser.fit(data, columns)
-    values = np.empty((data.n_rows, len(scaler.owners)), dtype=data.values.dtype, order="F")
+    values = np.empty((data.n_rows, len(scaler.owners)), dtype=whole.dtype, order="F")
 
     def fill(part: slice) -> None:
         block, levels = data.columns(columns[scaler.owners[part]]), scaler.levels[part]

@@ -137,10 +137,10 @@ def _match_columns(model: Any, data: Dataset, frame: pd.DataFrame | None) -> tup
         if data.levels:
             return owners, data.to_frame().to_numpy()
         if names is None or sparse.issparse(data.values):
-            return owners, data.values
-        return owners, pd.DataFrame(data.values, columns=names)
+            return owners, data.whole
+        return owners, pd.DataFrame(data.whole, columns=names)
     if names is None:
-        return owners, frame if data.levels else data.values
+        return owners, frame if data.levels else data.whole
     owners = pd.Index(data.names).get_indexer(names)
     if (owners < 0).any():
         raise InputError(
