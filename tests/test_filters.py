@@ -180,6 +180,9 @@ def test_uninformative_tables_are_flagged():
     with pytest.warns(Notice, match="1 of the chosen features score 0"):
         binned = Filter(score_func="info_gain", n_features_to_select=2).fit(X, y)
     assert (binned.front_.ranking == np.argsort(-scores.anova(X, y))).all()
+    weak = np.random.default_rng(0).normal(size=(60, 300)) + 0.25 * y[:, None]
+    unsized = Filter(score_func="info_gain").fit(weak, y)
+    assert (unsized.scores_[unsized.support_] > 0).all()
     X = pd.DataFrame({"barcode": [f"b{min(row, 57)}" for row in range(60)], "g": X[:, 2]})
     with pytest.warns(Notice, match="'barcode', whose levels seldom repeat"):
         assert Consistency().fit(X, y).get_feature_names_out().tolist() == ["g"]

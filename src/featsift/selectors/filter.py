@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from featsift import scores
 from featsift.errors import notify
-from featsift.runtime.arrays import NO_INDICES, Floats
+from featsift.runtime.arrays import NO_INDICES, Floats, Indices
 from featsift.scores.base import ScoreFunction, score_columns
 from featsift.search.job import Job
 from featsift.selectors.ranking import RankingSelector
@@ -51,6 +53,13 @@ class Filter(RankingSelector):
         found = score_columns(score, job.data)
         self._uncut = job.candidates[found[job.candidates] == 0]
         return found
+
+    def _choose(self) -> Indices:
+        chosen = super()._choose()
+        # Features that the score itself cannot see only fill a size that was asked for.
+        n_seen = len(chosen) - np.isin(chosen, self._uncut).sum()
+        is_binned = self._function in _BINNED
+        return self.front_.subset(max(n_seen, self.front_.sizes[0])) if is_binned else chosen
 
     def _select(self, size: int | None) -> None:
         super()._select(size)
