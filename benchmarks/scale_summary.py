@@ -43,7 +43,7 @@ def _cell(runs):
     if ran.empty:
         return "refused" if len(runs) else ""
     slowest = ran.loc[ran["seconds"].idxmax()]
-    seconds = format(slowest["seconds"], ".0f" if slowest["seconds"] >= 10 else ".1f")
+    seconds = format(round(slowest["seconds"], 2), ".0f" if slowest["seconds"] >= 10 else ".2g")
     mark = {"done": "", "stopped": "> ", "failed": "failed at "}[slowest["outcome"]]
     return f"{mark}{seconds} ({ran['mb'].max():,.0f})"
 
