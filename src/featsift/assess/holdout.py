@@ -108,6 +108,8 @@ def run_fold(
     panel, kind = predict_held_out(train, test, chosen, model, seed)
 
     def predict(columns: Indices, model: Any, rows: Dataset = train) -> Array:
+        if rows is train and np.array_equal(columns, chosen):
+            return panel.values
         return predict_held_out(rows, test, columns, model, seed, scored=False)[0].values
 
     baselines = {}
@@ -129,9 +131,8 @@ def run_fold(
     # Fronts repeat a subset at several sizes, and each is fitted once.
     subsets = [selection.subset(size) for size in sizes]
     new = {subset.tobytes(): subset for subset in subsets if subset is not None}
-    new.pop(chosen.tobytes(), None)
     found = thread_map(lambda subset: predict(subset, kind), new.values())
-    known = dict(zip(new, found, strict=True)) | {chosen.tobytes(): panel.values}
+    known = dict(zip(new, found, strict=True))
     return {
         "chosen": chosen,
         "values": panel.values,

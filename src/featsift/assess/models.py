@@ -172,9 +172,8 @@ def settle_model(model: Any, values: Floats, truth: Dataset, seed: int) -> Any:
         return linear - kernel
 
     gains, folds = np.zeros(truth.n_rows), make_folds(truth, _CHOICE_FOLDS, rng)
-    gains[np.concatenate([test for _, test in folds])] = np.concatenate(
-        thread_map(fold_gains, folds)
-    )
+    for (_, test), found in zip(folds, thread_map(fold_gains, folds), strict=True):
+        gains[test] = found
     gain = gains @ truth.weights
     spread = np.linalg.norm(np.bincount(truth.subjects, (gains - gain) * truth.weights))
     return "kernel" if gain > spread else "linear"

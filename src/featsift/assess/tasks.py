@@ -26,6 +26,7 @@ Results = Generator[tuple[str, str | None], None, None]
 
 # Processes take seconds to start, and repay that by not sharing one interpreter lock.
 _SECONDS_WORTH_PROCESSES = 30
+# Each process copies its training rows, so a larger table stays on threads.
 _BYTES_TOO_LARGE_TO_COPY = 100e6
 # Tasks together may take three times their table and this much. Those that do not fit wait their
 # turn, and the running ones share the threads.
@@ -72,11 +73,11 @@ def run_tasks(
     """
     folder = None if checkpoint is None else Path(checkpoint)
     done: dict[str, Record] = {}
-    for task in tasks if folder else []:
-        # A fold whose file is absent or damaged is simply run.
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            stored = Path(str(folder), f"{task.key}.json").read_bytes()
-            done[task.key] = restore(json.loads(stored))
+    if folder:
+        for task in tasks:
+            # A fold whose file is absent or damaged is simply run.
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                done[task.key] = restore(json.loads((folder / f"{task.key}.json").read_bytes()))
     if done:
         notify(f"Going on from an earlier run: {len(done)} of {len(tasks)} fits were finished.")
     waiting = [task for task in tasks if task.key not in done]

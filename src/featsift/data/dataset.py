@@ -188,7 +188,7 @@ class Dataset:
             values=self.values[:, indices],
             names=self.names[indices],
             levels={int(place): self.levels[indices[place]] for place in texts},
-            ids=np.flatnonzero(np.isin(indices, self.ids)) if len(self.ids) else NO_INDICES,
+            ids=np.flatnonzero(np.isin(indices, self.ids)),
         )
 
     def find(self, features: Sequence[str | int] | str | None) -> Indices:

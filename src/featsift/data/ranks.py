@@ -1,4 +1,4 @@
-"""Ranks within each row of a complete block. SciPy's `rankdata` takes five times as long."""
+"""Ranks within each row of a complete block. SciPy's `rankdata` is slower."""
 
 import numpy as np
 

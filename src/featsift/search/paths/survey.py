@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.linalg import eigh
 
 from featsift.data.dataset import BLOCK_CELLS, Dataset
-from featsift.data.prepare import Standardiser, output_starts
+from featsift.data.prepare import Standardiser, output_starts, spread_blocks
 from featsift.data.ranks import mean_ranks
 from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.threads import thread_map
@@ -145,14 +145,14 @@ def _bounded_values(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
     starts = output_starts(data, columns)
     bounded = np.empty((starts[-1], data.n_rows), dtype=np.float32)
 
-    def prepare(places: Indices) -> None:
-        values = _standardised(data, columns[places])[0]
+    def prepare(part: slice) -> None:
+        values = _standardised(data, columns[part])[0]
         # A column and its negative become the same.
         values *= np.where(values @ probe < 0, -1, 1)[:, None]
         values = _towards_ranks(values) if data.is_classification else values
-        bounded[starts[places[0]] : starts[places[-1] + 1]] = _bound(values, data)
+        bounded[starts[part.start] :][: len(values)] = _bound(values, data)
 
-    thread_map(prepare, data.split(np.arange(len(columns))))
+    spread_blocks(prepare, data, len(columns))
     return bounded, starts
 
 
