@@ -10,12 +10,8 @@ from pathlib import Path
 import pandas as pd
 from common import load, make_parser, seconds, show_target
 
-from featsift.assess.study import Study
-from featsift.cli.reading import check_table
-from featsift.data.readers import read_table
-from featsift.methods import make_selector
+from featsift import LMSSS, select
 from featsift.report.page import render_report
-from featsift.report.record import Provenance, make_record
 
 
 def featsift(folder, *arguments, **environment):
@@ -26,13 +22,8 @@ def featsift(folder, *arguments, **environment):
 
 
 def time_report(path):
-    table = read_table(path, target="y")
-    study = Study(check_table(table, "auto"), make_selector("lmsss", n_evaluations=4_000), "linear")
-    study.plan_folds()
-    study.select()
-    evaluation = study.evaluate()
-    record = make_record(table, study, evaluation, Provenance("", "", "lmsss", 0), [], False)
-    render = partial(render_report, record, study, evaluation)
+    result = select(path, target="y", method=LMSSS(n_evaluations=4_000), model="linear")
+    render = partial(render_report, result)
     return seconds(render, 1), len(render().encode()) / 1e6
 
 
@@ -42,8 +33,8 @@ def main():
         X, y = load(args.data, "lung_12600")
         pd.DataFrame(X).add_prefix("g").assign(y=y).to_csv(Path(folder, "lung.csv"), index=False)
         run = partial(featsift, folder)
-        select = partial(run, "select", "lung.csv", "--target", "y")
-        lmsss = partial(select, "--method", "lmsss", "--no-evaluate")
+        command = partial(run, "select", "lung.csv", "--target", "y")
+        lmsss = partial(command, "--method", "lmsss", "--no-evaluate")
         run("demo")
         lmsss()
         cold = seconds(partial(lmsss, NUMBA_CACHE_DIR=str(Path(folder, "empty"))), 1)
@@ -52,7 +43,7 @@ def main():
             ("--help", seconds(partial(run, "--help"), 5), 0.3, "s"),
             ("compiling LMSSS's kernels", cold - seconds(lmsss, 1), 30, "s"),
             ("demo, second run", seconds(partial(run, "demo")), 10, "s"),
-            ("select on lung_12600, evaluated", seconds(select), 20, "s"),
+            ("select on lung_12600, evaluated", seconds(command), 20, "s"),
             ("writing the report", report, 2, "s"),
             ("the report", size, 3, "MB"),
         ):

@@ -9,7 +9,7 @@ from common import geometric_mean, load, make_parser, seconds, show_target, spli
 from sklearn.neighbors import KNeighborsClassifier
 
 from featsift import LMSSS
-from featsift.objectives import neighbour_kernels
+from featsift.learners import neighbour_kernels
 
 SETS = ["colon_alon", "srbct", "prostate_10509", "lung_12600"]
 EVALUATIONS = 20_000

@@ -13,11 +13,11 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from featsift import PSEFS, Notice
 from featsift.data.checks import check_dataset
-from featsift.objectives.permutation import PermutationLoss
-from featsift.objectives.permuted_model import train_model
+from featsift.methods.evolution.problem import Problem
+from featsift.methods.permutation.merit import PermutationLoss
+from featsift.methods.permutation.permuted_model import train_model
+from featsift.methods.permutation.psefs_search import HalfUniformEvolution
 from featsift.runtime.arrays import NO_INDICES
-from featsift.search.problem import Problem
-from featsift.search.psefs import HalfUniformEvolution
 
 LARGEST_MEDIANS = {"colon_alon": 57, "lung_12600": 200, "tumors11": 300, "micro_mass": 159}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from featsift.data.readers import read_table
+from featsift.io import read_table
 
 # Name: number format, share of missing cells
 CASES = {"4 decimals": ("%.4f", 0), "15 digits, 1% NA": ("%.15g", 0.01), "counts": ("%d", 0)}

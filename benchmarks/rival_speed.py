@@ -9,8 +9,8 @@ from unittest.mock import patch
 import numpy as np
 from common import load, make_parser, show_target, split
 
+from featsift.learners.neighbours import NeighbourError
 from featsift.methods import METHODS, make_selector
-from featsift.objectives.neighbours import NeighbourError
 
 RIVALS = [name for name, method in METHODS.items() if method.selector.startswith("rivals:")]
 

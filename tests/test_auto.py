@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from featsift import AutoSelector, Notice, watch
-from featsift.search.paths import choice, survey, table
+from featsift.methods.auto import choice, survey, table
 
 
 def fit(X, y, groups=None, **options):

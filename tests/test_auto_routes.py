@@ -12,11 +12,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
 from featsift.data.checks import check_dataset
-from featsift.search.paths import survey, table, trial
-from featsift.search.paths.forest import importances
-from featsift.search.paths.interactions import interacting_sets
-from featsift.search.paths.kernel import KernelFit, Smoothness
-from featsift.search.paths.neighbours import Smoother, bandwidth
+from featsift.methods.auto import survey, table, trial
+from featsift.methods.auto.forest import importances
+from featsift.methods.auto.interactions import interacting_sets
+from featsift.methods.auto.kernel import KernelFit, Smoothness
+from featsift.methods.auto.neighbours import Smoother, bandwidth
 
 NONE = np.arange(0)
 

@@ -5,8 +5,8 @@ from scipy import stats
 from sklearn.feature_selection import SelectKBest, chi2
 
 from featsift import LMSSS, Notice, compare, evaluate
-from featsift.assess.indicators import front_indicators
-from featsift.assess.significance import assess_significance, holm
+from featsift.assess.fronts import FrontErrors, front_indicators
+from featsift.assess.rank_tests import holm, rank_tests
 from featsift.methods import make_selector
 
 
@@ -54,8 +54,8 @@ def test_agrees_with_evaluate_and_reuses_finished_trials(tmp_path):
 
 
 def test_indicators_by_hand():
-    good = {"size": [1, 2], "train": [0.4, 0.2], "test": [0.5, 0.6]}
-    poor = {"size": [2], "train": [0.4], "test": [0.9]}
+    good = FrontErrors(size=np.array([1, 2]), train=[0.4, 0.2], test=[0.5, 0.6])
+    poor = FrontErrors(size=np.array([2]), train=[0.4], test=[0.9])
     first, second = front_indicators([good, poor], n_features=10)
     assert first["train_hypervolume"] == pytest.approx(0.1 * 0.6 + 0.8 * 0.8)
     assert (first["hypervolume"], first["mce"], first["igd"]) == pytest.approx((0.45, 0.5, 0))
@@ -67,7 +67,7 @@ def test_tests_equal_scipy_with_holms_correction():
     rng = np.random.default_rng(0)
     index = pd.MultiIndex.from_product([range(9), range(5)], names=["dataset", "split"])
     losses = pd.DataFrame(rng.normal(0, 0.01, (45, 3)) + np.array([0, 0, 1]), index, list("abc"))
-    found = assess_significance(losses, pd.Series(0.2, range(9)))
+    found = rank_tests(losses, pd.Series(0.2, range(9)))
     means = losses.groupby("dataset").mean()
     assert found.friedman_p == pytest.approx(stats.friedmanchisquare(*means.T.to_numpy()).pvalue)
     assert found.ranks["c"] == 3
@@ -75,7 +75,7 @@ def test_tests_equal_scipy_with_holms_correction():
     assert against_c["wins"].tolist() == [9, 9]
     assert against_c["p"].tolist() == pytest.approx([3 * 2 / 2**9] * 2)
     assert found.conclusion.count(" and c") == 2
-    assert "too few" in assess_significance(losses.loc[:5], pd.Series(0.2, range(6))).conclusion
+    assert "too few" in rank_tests(losses.loc[:5], pd.Series(0.2, range(6))).conclusion
 
 
 def test_command_writes_a_tidy_table_and_a_page(run, make_cohort, tmp_path):

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from featsift import InputError, Notice
 from featsift.data.checks import check_dataset
 from featsift.data.folds import folds_for_every_class, make_folds, sample_rows
-from featsift.data.prepare import Standardiser, fill_and_encode
+from featsift.data.standardise import Standardiser, fill_and_encode
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=["a", "b", "c"])
 Y = pd.Series(np.arange(30) % 2)
@@ -57,8 +57,8 @@ def test_bad_input_is_named(features, target, message):
     ],
 )
 def test_task_follows_the_target_unless_told(target, task):
-    assert check_dataset(X, target).task == task
-    assert check_dataset(X, target, task="regression").task == "regression"
+    assert check_dataset(X, target).outcome.task == task
+    assert check_dataset(X, target, task="regression").outcome.task == "regression"
 
 
 def test_ids_constant_and_empty_columns_are_not_usable():
@@ -98,19 +98,21 @@ def test_text_column_varies_as_much_as_a_numeric_one():
 @pytest.mark.parametrize("target", [Y, X["a"]])
 def test_folds_hold_out_each_row_once_and_never_split_a_group(target):
     groups = np.arange(30) % 10
-    folds = make_folds(check_dataset(X, target, groups=groups), 5, np.random.default_rng(0))
+    folds = make_folds(check_dataset(X, target, groups=groups).outcome, 5, np.random.default_rng(0))
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(30))
     assert not any(set(groups[train]) & set(groups[test]) for train, test in folds)
 
 
 def test_small_classes_shrink_the_folds_or_are_named():
     with pytest.warns(Notice, match="'rare' has only 3 samples"):
-        assert folds_for_every_class(check_dataset(X, ["rare"] * 3 + ["usual"] * 27), 5) == 3
+        assert (
+            folds_for_every_class(check_dataset(X, ["rare"] * 3 + ["usual"] * 27).outcome, 5) == 3
+        )
     with pytest.raises(InputError, match="'rare' has only 1 sample"):
-        folds_for_every_class(check_dataset(X, ["rare"] + ["usual"] * 29), 5)
+        folds_for_every_class(check_dataset(X, ["rare"] + ["usual"] * 29).outcome, 5)
 
 
 def test_row_sample_keeps_a_rare_class():
     y = np.arange(5000) < 6
-    rows = sample_rows(check_dataset(np.ones((5000, 1)), y), 100, np.random.default_rng(0))
+    rows = sample_rows(check_dataset(np.ones((5000, 1)), y).outcome, 100, np.random.default_rng(0))
     assert (len(set(rows)), y[rows].sum()) == (100, 6)

@@ -13,12 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from featsift import InputError, Notice, evaluate
-from featsift.assess.holdout import predict_held_out
+from featsift.assess.baselines import predict_from_all
 from featsift.assess.intervals import estimate_error
-from featsift.assess.models import PanelModel
-from featsift.assess.study import Study
 from featsift.data.checks import check_dataset
 from featsift.methods import make_selector
+from featsift.panel.fitting import fit_model
 
 QUICK = {"model": "linear", "details": False, "random_state": 0}
 
@@ -41,13 +40,18 @@ def result(cohort):
 
 def test_equals_a_scikit_learn_pipeline_on_the_same_folds(cohort):
     X, y = cohort
-    study = Study(check_dataset(X, y), SelectKBest(k=3), KNeighborsClassifier(), "ill", 0)
-    study.plan_folds()
-    study.select()
-    found = study.evaluate(details=False)
+    found = evaluate(
+        SelectKBest(k=3),
+        X,
+        y,
+        model=KNeighborsClassifier(),
+        positive="ill",
+        details=False,
+        random_state=0,
+    )
     pipeline = make_pipeline(SelectKBest(k=3), StandardScaler(), KNeighborsClassifier())
     expected = []
-    for folds in study.repeats:
+    for folds in (found.folds[:5], found.folds[5:]):
         scores = cross_val_predict(pipeline, X, y, cv=folds, method="predict_proba")[:, 0]
         predicted = np.where(scores > 0.5, "ill", "well")
         expected.append(
@@ -175,15 +179,18 @@ def test_wide_baseline_equals_the_direct_fit():
         data.take_rows(np.arange(30, 40)),
         np.arange(300),
     )
-    direct = PanelModel.fit(train, columns, "linear", 0).predict(test)
-    rotated = predict_held_out(train, test, columns, "linear", 0)[0]
-    assert rotated.scores == pytest.approx(direct.scores, abs=0.01)
+    direct = fit_model("linear", train, 0).predict(test)
+    assert predict_from_all(train, test, columns, "linear", 0).scores == pytest.approx(
+        direct.scores, abs=0.01
+    )
 
 
 def test_interval_of_a_fixed_model_is_wilsons():
     y = np.arange(400) % 2
     predicted = np.where(np.arange(400) < 40, 1 - y, y)
-    found = estimate_error(predicted, check_dataset(np.ones((400, 1)), y), is_fixed_model=True)
+    found = estimate_error(
+        predicted, check_dataset(np.ones((400, 1)), y).outcome, is_fixed_model=True
+    )
     expected = stats.binomtest(40, 400).proportion_ci(method="wilson")
     assert found == pytest.approx((0.1, *expected), abs=1e-3)
 

@@ -3,11 +3,11 @@ import pytest
 import twins
 
 from featsift import InputError, Notice, watch
-from featsift.objectives.base import Objective
-from featsift.search import operators
-from featsift.search.evolution import Evolution
-from featsift.search.population import Population
-from featsift.search.problem import Problem
+from featsift.learners.objective import Objective
+from featsift.methods.evolution import operators
+from featsift.methods.evolution.loop import Evolution
+from featsift.methods.evolution.population import Population
+from featsift.methods.evolution.problem import Problem
 
 
 class Weights(Objective):

@@ -10,17 +10,17 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from featsift import IVWFR, InputError, Notice
 from featsift.data.checks import check_dataset
 from featsift.datasets import make_synthselect
-from featsift.scores import forests
-from featsift.scores.forests import TreeTable
-from featsift.scores.intervals import (
+from featsift.learners import forests
+from featsift.learners.forests import TreeTable
+from featsift.learners.tree_kernels import tree_splits
+from featsift.methods.ivwfr.intervals import (
     FoldIntervals,
     Settings,
     aggregate,
     confidence_intervals,
     score_intervals,
 )
-from featsift.scores.tree_kernels import tree_splits
-from featsift.search.ivwfr import role_score
+from featsift.methods.ivwfr.search import role_score
 
 BOUNDS = np.array([[[0.4, 0.6], [0.1, 0.2], [0, 0.04]], [[0.3, 0.7], [0.2, 0.3], [0, 0.02]]])
 

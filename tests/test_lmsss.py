@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 
 from featsift import LMSSS, InputError, Notice, ShrinkSpace
 from featsift.data.checks import check_dataset
-from featsift.objectives.neighbours import NeighbourError
+from featsift.learners.neighbours import NeighbourError
+from featsift.methods.evolution.lmsss.search import VotingEvolution
+from featsift.methods.evolution.problem import Problem
 from featsift.scores import mic
-from featsift.search.lmsss import VotingEvolution
-from featsift.search.problem import Problem
 
 matplotlib.use("Agg")
 

@@ -13,10 +13,10 @@ from joblib import parallel_config
 from sklearn.feature_selection import SelectKBest, f_classif
 
 from featsift import Notice, compare, evaluate, load_result
-from featsift.assess import tasks
+from featsift.assess import dispatch
 from featsift.data.dataset import Dataset
 from featsift.methods import make_selector
-from featsift.search.problem import Problem
+from featsift.methods.evolution.problem import Problem
 
 LMSSS = "select data.csv --target status --method lmsss --model linear --out o"
 QUICK = {"model": "linear", "details": False, "random_state": 0}
@@ -87,7 +87,7 @@ def test_processes_and_turn_taking_give_the_same_result(cohort, monkeypatch):
     expected = scores()
     with parallel_config(backend="loky"):
         assert (scores() == expected).all()
-    monkeypatch.setattr(tasks, "_SPARE_BYTES", 0)
+    monkeypatch.setattr(dispatch, "_SPARE_BYTES", 0)
     assert (scores() == expected).all()
 
 

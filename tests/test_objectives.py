@@ -12,9 +12,9 @@ from sklearn.preprocessing import StandardScaler, scale
 
 from featsift.data.checks import check_dataset
 from featsift.data.folds import make_folds
-from featsift.objectives.estimator import EstimatorError
-from featsift.objectives.measures import MEASURES
-from featsift.objectives.neighbours import NeighbourError
+from featsift.learners.estimator import EstimatorError
+from featsift.learners.measures import MEASURES
+from featsift.learners.neighbours import NeighbourError
 
 
 def neighbours(X, y, groups=None, **options):
@@ -136,7 +136,7 @@ def test_estimator_objective_equals_cross_val_score():
     X = rng.normal(size=(60, 5)) * [1, 100, 0.01, 1, 1]
     y = np.where(X[:, 0] + rng.normal(size=60) > 0, "ill", "well")
     data = check_dataset(X, y)
-    folds = make_folds(data, 4, rng)
+    folds = make_folds(data.outcome, 4, rng)
     model = LogisticRegression()
     objective = EstimatorError(
         data, np.arange(4), np.array([4]), estimator=model, scoring="neg_log_loss", folds=folds

@@ -15,13 +15,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from featsift import InputError, Notice
 from featsift.data.checks import check_dataset
-from featsift.objectives import permutation
-from featsift.objectives.permutation import PermutationLoss
-from featsift.objectives.permuted_model import adopt_model, train_model
-from featsift.objectives.permuted_table import ShuffledTable
+from featsift.methods.permutation import merit as permutation
+from featsift.methods.permutation.importance import PermutationImportance, permutation_importance
+from featsift.methods.permutation.merit import PermutationLoss
+from featsift.methods.permutation.permuted_model import adopt_model, train_model
+from featsift.methods.permutation.permuted_table import ShuffledTable
 from featsift.runtime.arrays import NO_INDICES
 from featsift.runtime.threads import use_threads
-from featsift.selectors.permutation import PermutationImportance, permutation_importance
 
 
 def table(n_rows=80):

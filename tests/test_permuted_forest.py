@@ -3,7 +3,7 @@ import pytest
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 
-from featsift.objectives.forest import Forest, ShuffledForest
+from featsift.methods.permutation.shuffled_forest import Forest, ShuffledForest
 
 MODELS = [
     ensemble.RandomForestClassifier(6),

@@ -4,12 +4,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 
 from featsift import InputError, Notice
-from featsift.objectives.base import Objective
+from featsift.learners.objective import Objective
+from featsift.methods.evolution.population import Population
+from featsift.methods.evolution.problem import Problem
+from featsift.methods.permutation.psefs import PSEFS
+from featsift.methods.permutation.psefs_search import HalfUniformEvolution, smallest_sound
 from featsift.runtime.arrays import NO_INDICES
-from featsift.search.population import Population
-from featsift.search.problem import Problem
-from featsift.search.psefs import HalfUniformEvolution, smallest_sound
-from featsift.selectors.psefs import PSEFS
 
 
 def planted(n_rows=400, n_features=12):

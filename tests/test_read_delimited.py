@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featsift.data.readers import body, read_table
-from featsift.data.spreadsheet import guard, unguard, write_csv
 from featsift.errors import InputError
+from featsift.io import read_table
+from featsift.io.formats import body
+from featsift.io.spreadsheet import guard, unguard, write_csv
 
 CLEAN = """\
 id,a,b,sex,class

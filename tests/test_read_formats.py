@@ -8,8 +8,8 @@ import pytest
 from pyarrow import parquet
 from scipy import io, sparse
 
-from featsift.data.readers import read_table
 from featsift.errors import InputError
+from featsift.io import read_table
 
 X = np.array([[1, 0, 250], [0, 5, 6], [7, 8, 0], [2, 0, 4]])
 IDS, GENES, LABELS = ["S1", "S2", "S3", "S4"], ["g1", "g2", "g3"], ["b", "a", "b", "a"]
@@ -212,7 +212,7 @@ def test_a_workbook_may_hold_the_matrix_and_its_sheet(tmp_path):
 
 @pytest.mark.parametrize("index", [None, pd.Index(IDS, name="id"), pd.Index([7, 9, 8, 3])])
 def test_parquet_columns_of_every_kind_keep_their_places(tmp_path, monkeypatch, index):
-    monkeypatch.setattr("featsift.data.readers.parquet._COLUMNS", 2)
+    monkeypatch.setattr("featsift.io.formats.parquet._COLUMNS", 2)
     columns = {
         "a": np.float32([1.5, 2, np.nan, 4]),
         "grade": pd.Categorical(["1", "2", "1", None]),
@@ -239,7 +239,7 @@ def test_parquet_columns_of_one_name_both_stay(tmp_path):
 
 
 def test_workbook_with_errors_and_a_note_far_down(tmp_path, monkeypatch):
-    monkeypatch.setattr("featsift.data.readers.workbook._ROWS_FOR_WIDTH", 2)
+    monkeypatch.setattr("featsift.io.formats.workbook._ROWS_FOR_WIDTH", 2)
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         FRAME.to_excel(book, sheet_name="Data")
         book.sheets["Data"]["B2"], book.sheets["Data"]["H4"] = "#SPILL!", "check this"

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from featsift.cli.reading import reading_options
-from featsift.data.readers import read_table
 from featsift.errors import InputError
+from featsift.io import read_table
 
 MATRIX = "probe,Symbol,length,S1,S2,S3\np1,TP53,900,1,2,3\np2,TP53,70,4,5,6\np3,,80,7,8,9\n"
 SHEET = "age,sample,class,sex\n63,S3,c,m\n61,S1,a,f\n62,S2,b,f\n"
@@ -151,7 +151,7 @@ def test_raw_counts_are_pointed_out_and_can_be_scaled(read):
     counts = pd.DataFrame(np.random.default_rng(0).poisson([50, 100, 300], (60, 3)))
     counts = counts.add_prefix("g", axis=0).set_axis(["S1", "S2", "S3"], axis=1)
     data = counts.to_csv() + "__no_feature,9999,9999,9999\n"
-    assert "--log-cpm" in read(data).notes[-1]
+    assert "log_cpm=True" in read(data).notes[-1]
     scaled = read(data, log_cpm=True, keep=["age"]).X
     assert scaled.pop("age").tolist() == [61, 62, 63]
     np.testing.assert_allclose(scaled, np.log2(1 + 1e6 * counts / counts.sum()).T)

@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from featsift import RFE, RFECV, InputError
 from featsift.data.checks import check_dataset
 from featsift.data.folds import make_folds
-from featsift.search.elimination import Elimination
+from featsift.methods.filters.elimination import Elimination
 
 
 def table(n_features):
@@ -24,7 +24,7 @@ def test_step_of_one_is_scikit_learn_s():
     )
     ours = RFE(estimator=LogisticRegression(), step=1).fit(X, y > 0)
     assert ours.front_.ranking.tolist() == np.argsort(theirs.ranking_).tolist()
-    folds = make_folds(check_dataset(X, y), 5, np.random.default_rng(0))
+    folds = make_folds(check_dataset(X, y).outcome, 5, np.random.default_rng(0))
     theirs = feature_selection.RFECV(Ridge(), cv=folds, scoring="r2").fit(X, y)
     order, count = Elimination(Ridge(), X, y, 1).rank_and_size(12, folds, "r2")
     assert set(order[:count]) == set(theirs.get_support(indices=True))

@@ -6,13 +6,20 @@ import twins
 from sklearn.metrics import mutual_info_score
 
 from featsift.data.checks import check_dataset
-from featsift.objectives.base import Objective
-from featsift.objectives.neighbours import NeighbourError
-from featsift.search.population import Population
-from featsift.search.problem import Problem
-from featsift.search.rivals import daea, kernels, mskea, pm_moea, slmea, sm_moea, sparse_ea
-from featsift.search.rivals.survival import one_per_point, truncated
-from featsift.search.rivals.words import (
+from featsift.learners.neighbours import NeighbourError
+from featsift.learners.objective import Objective
+from featsift.methods.evolution.population import Population
+from featsift.methods.evolution.problem import Problem
+from featsift.methods.evolution.rivals import (
+    daea,
+    kernels,
+    mskea,
+    pm_moea,
+    slmea,
+    sm_moea,
+    sparse_ea,
+)
+from featsift.methods.evolution.rivals.bitsets import (
     all_on,
     pack,
     pack_members,
@@ -21,6 +28,7 @@ from featsift.search.rivals.words import (
     unpack,
     unseen,
 )
+from featsift.methods.evolution.rivals.survival import one_per_point, truncated
 
 D = 150  # Two whole words and part of a third.
 MANY = 4000

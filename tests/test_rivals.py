@@ -5,9 +5,9 @@ from sklearn.linear_model import LinearRegression
 import featsift
 from featsift import InputError, Notice, watch
 from featsift.data.checks import check_dataset
+from featsift.learners.neighbours import NeighbourError
 from featsift.methods import METHODS, make_selector
-from featsift.objectives.neighbours import NeighbourError
-from featsift.search.operators import size_uniform_masks
+from featsift.methods.evolution.operators import size_uniform_masks
 
 RIVALS = [name for name, method in METHODS.items() if method.selector.startswith("rivals:")]
 SCORED = ["sparse-ea", "mskea", "sm-moea"]

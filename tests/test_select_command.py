@@ -29,7 +29,14 @@ def test_default_run_prints_the_honest_figure_first_and_writes_everything(run, t
     assert "a classification: ill (30), well (30)" in output
     assert output.index("held-out samples with balanced accuracy") < output.index("g1")
     folder = Path("featsift-data")
-    names = ["features.csv", "front.csv", "panel.csv", "report.html", "result.json"]
+    names = [
+        "features.csv",
+        "front.csv",
+        "panel.csv",
+        "report.html",
+        "result.json",
+        "training.json",
+    ]
     assert sorted(path.name for path in folder.iterdir()) == names
     chosen = pd.read_csv(folder / "features.csv").iloc[:, 0].tolist()
     assert {"g1", "g2"} <= set(chosen)
@@ -37,7 +44,7 @@ def test_default_run_prints_the_honest_figure_first_and_writes_everything(run, t
     front = pd.read_csv(folder / "front.csv")
     assert front.loc[front["chosen"], "features"].item() == " | ".join(chosen)
     record = load_result(folder)
-    assert (record["format_version"], record["partial"]) == (1, False)
+    assert (record["format_version"], record["partial"]) == (2, False)
     assert record["command"] == "featsift select data.csv --target status"
 
 
@@ -90,14 +97,14 @@ def test_read_only_folder_is_refused_before_any_work_and_keeps_its_result(run, m
     # Permission bits would not stop the root user.
     for name in "open", "mkdir":
         monkeypatch.setattr(f"os.{name}", refuse)
-    monkeypatch.setattr("featsift.assess.study.Study.select", pytest.fail)
+    monkeypatch.setattr("featsift.api.selection.fit_final", pytest.fail)
     for line in f"{QUICK} --size 3 --out o --overwrite", "predict o data.csv":
         assert "Read-only file system" in run(line, status=1).splitlines()[-1]
     assert {path: path.read_bytes() for path in Path("o").iterdir()} == before
 
 
 def test_running_out_of_memory_gets_one_line(run, monkeypatch):
-    monkeypatch.setattr("featsift.assess.study.Study.select", lambda _: np.empty(2**59))
+    monkeypatch.setattr("featsift.api.selection.fit_final", lambda _: np.empty(2**59))
     assert run(QUICK, status=1).splitlines()[-1].startswith("Error: Out of memory.")
 
 
@@ -156,7 +163,7 @@ def test_results_from_a_later_version_or_another_program_are_refused(run):
     run(f"{QUICK} --out o")
     path = Path("o/result.json")
     for text, message in (
-        (json.dumps(load_result("o") | {"format_version": 2}), "Upgrade featsift"),
+        (json.dumps(load_result("o") | {"format_version": 3}), "Upgrade featsift"),
         ("[]", "not a featsift result"),
         ('{"format": ', "damaged"),
     ):

@@ -121,8 +121,8 @@ def test_frames_and_sparse_matrices_are_untouched(selector):
 
 
 def test_large_mostly_zero_table_gives_one_result_however_it_is_stored(selector, monkeypatch):
-    monkeypatch.setattr("featsift.scores.forests._MAX_DENSE_CELLS", 0)
-    monkeypatch.setattr("featsift.objectives.neighbours._THIN_COLUMNS_WORTH_IT", 1)
+    monkeypatch.setattr("featsift.learners.forests._MAX_DENSE_CELLS", 0)
+    monkeypatch.setattr("featsift.learners.neighbours._THIN_COLUMNS_WORTH_IT", 1)
     X, y = table(n_features=50)
     X[:, 3:][np.abs(X[:, 3:]) < 2.1], X[::9, 2] = 0, np.nan
     assert outcome(selector, sparse.csr_array(X), y) == outcome(selector, X, y)

@@ -1,14 +1,23 @@
 """Results that earlier versions saved still open, and predict what they predicted then."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from featsift import load_result
-from featsift.report.record import FORMAT_VERSION
+from featsift.result.schema import FORMAT_VERSION
 
 STORED = sorted(Path(__file__).with_name("results").glob("v*"))
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
 
 
 def test_every_format_version_has_a_stored_result():
@@ -18,7 +27,8 @@ def test_every_format_version_has_a_stored_result():
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
 def test_stored_result_predicts_as_it_did(run, folder):
-    assert load_result(folder)["evaluation"]["has_signal"]
+    stored = json.loads((folder / "result.json").read_text(encoding="utf-8"))
+    assert holds(load_result(folder), stored | {"format_version": FORMAT_VERSION})
     run(f"predict '{folder}' '{folder.parent / 'cohort.csv'}' --out now.csv")
     expected = pd.read_csv(folder / "predictions.csv")
-    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), expected, rtol=1e-3)
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), expected, rtol=1e-6)

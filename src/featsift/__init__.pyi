@@ -1,23 +1,17 @@
 from . import datasets, scores
+from .api.result import Result
+from .api.selection import select
+from .assess.comparing import compare
 from .assess.comparison import Comparison
 from .assess.evaluation import Evaluation
 from .assess.recovery import Recovery, recovery
 from .assess.stability import Stability, jaccard, kuncheva, nogueira
 from .assess.study import evaluate
-from .assess.tournament import compare
-from .data.readers import Table, read_table
 from .errors import InputError, Notice
-from .report.record import load_result
-from .runtime.progress import watch
-from .search.front import Front
-from .selectors.auto import AutoSelector
-from .selectors.filter import Filter, ForestImportance
-from .selectors.ivwfr import IVWFR
-from .selectors.lmsss import LMSSS, ShrinkSpace
-from .selectors.permutation import PermutationImportance, permutation_importance
-from .selectors.psefs import PSEFS
-from .selectors.rfe import RFE, RFECV
-from .selectors.rivals import (
+from .io import Table, read_table
+from .methods.auto.selector import AutoSelector
+from .methods.evolution.lmsss.selector import LMSSS, ShrinkSpace
+from .methods.evolution.rivals.selectors import (
     DAEA,
     MSKEA,
     NSGA2,
@@ -28,7 +22,16 @@ from .selectors.rivals import (
     InitNSGA2,
     SparseEA,
 )
-from .selectors.subset_filters import CFS, Consistency
+from .methods.filters.filter import Filter, ForestImportance
+from .methods.filters.rfe import RFE, RFECV
+from .methods.filters.subset_filters import CFS, Consistency
+from .methods.front import Front
+from .methods.ivwfr.selector import IVWFR
+from .methods.permutation.importance import PermutationImportance, permutation_importance
+from .methods.permutation.psefs import PSEFS
+from .panel.estimators import PanelClassifier, PanelRegressor
+from .result.storage import load_result
+from .runtime.progress import watch
 
 __version__: str
 
@@ -56,8 +59,11 @@ __all__ = [
     "InitNSGA2",
     "InputError",
     "Notice",
+    "PanelClassifier",
+    "PanelRegressor",
     "PermutationImportance",
     "Recovery",
+    "Result",
     "ShrinkSpace",
     "SparseEA",
     "Stability",
@@ -73,5 +79,6 @@ __all__ = [
     "read_table",
     "recovery",
     "scores",
+    "select",
     "watch",
 ]

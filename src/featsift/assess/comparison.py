@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from featsift.assess.significance import Significance, assess_significance
+from featsift.assess.rank_tests import RankTests, rank_tests
 from featsift.assess.stability import jaccard, kuncheva, nogueira
 from featsift.errors import InputError
 from featsift.runtime.arrays import Indices
@@ -95,13 +95,13 @@ class Comparison:
         summary.insert(1, "rank", self.significance().ranks)
         return summary.rename_axis("method").sort_values(["rank", "error"], kind="stable")
 
-    def significance(self, measure: str = "error", baseline: str | None = None) -> Significance:
+    def significance(self, measure: str = "error", baseline: str | None = None) -> RankTests:
         """Friedman ranks, wins-ties-losses and Wilcoxon tests: of all pairs, or of one method."""
         sign = 1 if measure.removeprefix("train_") in _LOWER_IS_BETTER else -1
         losses = (sign * self._column(measure)).unstack("method").dropna(axis=1, how="all")
         if baseline is not None and baseline not in losses:
             raise InputError(f"{baseline!r} has no {measure}. Pass one of {list(losses)}.")
-        return assess_significance(losses, self.datasets["test_share"], baseline)
+        return rank_tests(losses, self.datasets["test_share"], baseline)
 
     def _column(self, measure: str) -> pd.Series:
         runs = self.runs.set_index(KEYS)

@@ -3,11 +3,12 @@
 from itertools import chain
 
 import numpy as np
-import pandas as pd
 
+from featsift.assess.findings import ChosenFeature, StandIn
 from featsift.data.dataset import Dataset
-from featsift.data.prepare import standardise
-from featsift.runtime.arrays import Floats, Indices, best_first
+from featsift.data.standardise import standardise
+from featsift.panel.training import Training
+from featsift.runtime.arrays import Floats, Indices, best_first, unit_columns
 from featsift.runtime.threads import thread_map
 
 STAND_IN_CORRELATION = 0.8
@@ -16,51 +17,35 @@ _MOST_STAND_INS = 5
 _MOST_FEATURES_WITH_STAND_INS = 500
 
 
-def describe_panel(data: Dataset, panel: Indices, positive: int | None) -> pd.DataFrame:
-    """One row per feature: `feature`, `direction`, `effect`, `stand_ins` and `may_leak`.
-
-    The effect is the feature's correlation with the outcome, or with the class that it marks
-    most clearly. Stand-ins are pairs of a name and a correlation, the strongest first.
-    """
+def describe_panel(training: Training, positive: int | None) -> list[ChosenFeature]:
+    data, panel, outcome = training.data, training.selection.chosen, training.data.outcome
     values, owners = _unit_columns(data, panel)
-    if data.classes is None:
-        outcomes = data.target[:, None]
-    else:
-        marked = np.array([positive]) if data.n_classes == 2 else np.arange(data.n_classes)
-        outcomes = (data.target[:, None] == marked).astype(np.float64)
-    correlations = values.T @ _unit(outcomes - outcomes.mean(axis=0))
+    correlations = values.T @ unit_columns(outcome.responses)
     stand_ins = _find_stand_ins(data, panel[:_MOST_FEATURES_WITH_STAND_INS])
     starts = np.searchsorted(owners, np.arange(len(panel) + 1))
     rows = []
     for place, column in enumerate(panel):
         own = correlations[starts[place] : starts[place + 1]]
-        output, outcome = np.unravel_index(np.abs(own).argmax(), own.shape)
-        effect = float(own[output, outcome])
-        if column in data.levels:
-            direction, effect = "differs by level", abs(effect)
-        elif data.classes is None:
-            direction = f"{'rises' if effect > 0 else 'falls'} with the outcome"
-        else:
-            label = data.classes[marked[outcome]]
-            direction = f"{'higher' if effect > 0 else 'lower'} in {label}"
-        similar = stand_ins[place] if place < len(stand_ins) else []
-        rows.append(
-            (data.names[column], direction, effect, similar, _may_leak(data, column, effect))
+        direction, effect = outcome.direction(own[np.abs(own).max(axis=1).argmax()], positive)
+        is_text = column in data.levels
+        row = ChosenFeature(
+            feature=data.names[column],
+            direction="differs by level" if is_text else direction,
+            effect=abs(effect) if is_text else effect,
+            stand_ins=stand_ins[place] if place < len(stand_ins) else [],
+            may_leak=outcome.is_restated_by(data.columns(panel[[place]]).ravel(), is_text),
+            kept=column in training.selection.kept,
         )
-    return pd.DataFrame(rows, columns=["feature", "direction", "effect", "stand_ins", "may_leak"])
-
-
-def _unit(columns: Floats) -> Floats:
-    lengths = np.linalg.norm(columns, axis=0)
-    return columns / np.where(lengths > 0, lengths, 1)
+        rows.append(row)
+    return rows
 
 
 def _unit_columns(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
     values, owners = standardise(data, columns)
-    return _unit(values), owners
+    return unit_columns(values), owners
 
 
-def _find_stand_ins(data: Dataset, panel: Indices) -> list[list[tuple[str, float]]]:
+def _find_stand_ins(data: Dataset, panel: Indices) -> list[list[StandIn]]:
     # One matching level does not make two text columns alike, unless each has just two.
     many_levels = [column for column, levels in data.levels.items() if len(levels) > 2]
     simple = data.usable[~np.isin(data.usable, many_levels)]
@@ -76,27 +61,14 @@ def _find_stand_ins(data: Dataset, panel: Indices) -> list[list[tuple[str, float
             if abs(found[row, i]) >= STAND_IN_CORRELATION
         ]
 
-    best: list[list[tuple[str, float]]] = [[] for _ in panel]
+    best: list[list[StandIn]] = [[] for _ in panel]
     close = chain(*thread_map(close_in, data.split(others)))
     for place, name, correlation in sorted(close, key=lambda one: -abs(one[2])):
         if len(best[place]) < _MOST_STAND_INS:
-            best[place].append((name, correlation))
+            best[place].append(StandIn(feature=name, correlation=correlation))
     return best
 
 
 def _one_output_each(data: Dataset, columns: Indices) -> Floats:
     values, owners = _unit_columns(data, columns)
     return values[:, np.unique(owners, return_index=True)[1]]
-
-
-def _may_leak(data: Dataset, column: int, effect: float) -> bool:
-    """Whether the feature looks like the outcome under another name."""
-    if data.classes is None:
-        return abs(effect) > 0.9999
-    values = data.columns(np.array([column])).ravel()
-    is_known = ~np.isnan(values)
-    distinct, codes = np.unique(values[is_known], return_inverse=True)
-    classes = data.target[is_known]
-    n_pairs = len(np.unique(codes * data.n_classes + classes))
-    is_few = column in data.levels or n_pairs == len(np.unique(classes))
-    return 1 < n_pairs == len(distinct) and is_few

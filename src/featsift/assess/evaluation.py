@@ -1,15 +1,16 @@
 """What an evaluation found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from featsift.assess.models import PanelModel, Predictions
 from featsift.assess.verdict import STABLE_FROM
-from featsift.data.cohort import match_cohort
-from featsift.data.dataset import Dataset
+from featsift.data.folds import Fold
+from featsift.data.outcomes import Predictions
 from featsift.errors import InputError
+from featsift.panel.estimators import PanelEstimator
+from featsift.panel.models import AnyModel
 from featsift.runtime.arrays import Array, Floats, Indices
 
 
@@ -46,15 +47,16 @@ class Evaluation:
         The final panel: each feature's frequency, direction of effect and stand-ins.
     chosen : ndarray
         The final panel's column indices.
-    selector : estimator
-        A copy of the selector, fitted on all rows. Another library's was fitted on the prepared
-        columns, so its own indices may differ from `chosen`.
-    model : PanelModel or None
-        The final model, which `predict` uses. None if nothing was selected.
+    panel : PanelClassifier or PanelRegressor
+        The final panel, fitted on all rows.
+    folds : list of (ndarray, ndarray)
+        Each fold's training and held-out rows.
     subsets : list of ndarray
         Each fold's panel.
     held_out : Predictions
         Each row's held-out class number or outcome and its class scores, per repeat.
+    held_out_rows : ndarray
+        The rows that those are for: all, unless `cv` never held some out.
     """
 
     error: float
@@ -71,12 +73,24 @@ class Evaluation:
     stability_interval: tuple[float, float]
     features: pd.DataFrame
     chosen: Indices
-    selector: Any
-    model: PanelModel | None
+    panel: PanelEstimator
+    folds: list[Fold]
     subsets: list[Indices]
     held_out: Predictions
-    _panel: Dataset = field(repr=False)
-    _all_names: Array = field(repr=False)
+    held_out_rows: Indices
+
+    @property
+    def selector(self) -> Any:
+        """The final panel's fitted selector.
+
+        Another library's saw text as indicators, so its own indices may differ from `chosen`.
+        """
+        return self.panel.selector_
+
+    @property
+    def model(self) -> AnyModel | None:
+        """The final model, which `predict` uses. None if nothing was selected."""
+        return self.panel.panel_.model if len(self.chosen) else None
 
     @property
     def has_signal(self) -> bool:
@@ -91,10 +105,7 @@ class Evaluation:
         """Predict new samples. A DataFrame's columns are matched by name."""
         if self.model is None:
             raise InputError("The selector chose no feature, so there is no model to predict with.")
-        panel = self._panel
-        names = None if isinstance(X, pd.DataFrame) else self._all_names
-        predicted = self.model.predict(match_cohort(X, names, panel.names, panel.levels)).values
-        return predicted if panel.classes is None else panel.classes[predicted]
+        return self.panel.predict(X)
 
     def __repr__(self) -> str:
         measures = ", ".join(f"{name} {value:.3g}" for name, value in self.measures.items())

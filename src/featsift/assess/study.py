@@ -1,184 +1,186 @@
-"""How a selection will do on new samples, measured by repeating all of it in every fold."""
+"""How a panel will do on new samples, measured by building all of it again in every fold."""
 
 import time
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
+from featsift.assess.baselines import KEPT_ALONE, baseline_rows
 from featsift.assess.describe import describe_panel
+from featsift.assess.dispatch import FoldTask, fingerprint, run_folds
 from featsift.assess.evaluation import Evaluation
-from featsift.assess.holdout import (
-    baseline_rows,
-    check_repeats,
-    outer_folds,
-    pool,
-    run_fold,
-    with_arrays,
-)
-from featsift.assess.intervals import chance_error, estimate_error, estimate_gain
-from featsift.assess.metrics import confusion_matrix, positive_class, usual_measures
-from featsift.assess.models import PanelModel, Predictions, check_model
-from featsift.assess.selecting import check_selector, select
-from featsift.assess.stability import nogueira
-from featsift.assess.tasks import Record, Unit, fingerprint, run_tasks
+from featsift.assess.findings import ChosenFeature
+from featsift.assess.holdout import FoldResult, Protocol
+from featsift.assess.intervals import estimate_error, estimate_gain
+from featsift.assess.splits import Splits, plan_splits
+from featsift.assess.stability import Stability, nogueira
 from featsift.assess.verdict import write_verdict
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset, Task
+from featsift.data.outcomes import Predictions
 from featsift.errors import notify
-from featsift.runtime.arrays import NO_INDICES, Indices
+from featsift.learners.estimator import refuse_fitted_parts, seeded
+from featsift.methods.base import mention_oddities
+from featsift.methods.prefixes import SIZE_LADDER
+from featsift.panel.estimators import PanelEstimator, as_panel
+from featsift.panel.selecting import Selection
+from featsift.panel.training import Training
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
-from featsift.runtime.threads import cached, n_threads, use_threads
-from featsift.search.prefixes import SIZE_LADDER
-from featsift.selectors.base import mention_oddities
+from featsift.runtime.threads import n_threads, use_threads
 
 _MOST_SIZES = 16
 _BUSY_SHARE = 0.7
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Study:
-    """An evaluation in its two steps, so that a stopped run still has its panel.
-
-    Building it checks every option, before any work.
-    """
+    """The checked plan of an evaluation. `seeds` are the final fit's, and then each fold's."""
 
     data: Dataset
-    selector: Any
-    model: Any = "auto"
-    positive: Any = None
-    random_state: Seed = None
+    panel: PanelEstimator
+    positive: int | None
+    splits: Splits
+    seeds: list[int]
 
-    def __post_init__(self) -> None:
-        check_selector(self.selector)
-        check_model(self.model, self.data)
-        self.positive_code = positive_class(self.positive, self.data)
-        self._rng = make_rng(self.random_state)
-        self.seed = draw_seed(self._rng)
 
-    def plan_folds(self, n_folds: int = 5, n_repeats: int | None = None) -> None:
-        check_repeats(n_folds, n_repeats)
-        self.repeats = outer_folds(self.data, n_folds, n_repeats, self._rng)
+@dataclass(frozen=True, eq=False)
+class FinalFit:
+    """The panel of all rows, which a stopped run still has, and what it cost."""
 
-    def select(self) -> None:
-        """Choose the final panel, on all rows."""
-        start, cpu_start = time.perf_counter(), time.process_time()
-        self.selection = select(self.selector, self.data, self.seed)
-        offered = (time.perf_counter() - start) * n_threads()
-        self._seconds_per_fit = min(time.process_time() - cpu_start, offered)
-        self._fills_cores = self._seconds_per_fit >= _BUSY_SHARE * offered
+    panel: PanelEstimator
+    training: Training
+    features: list[ChosenFeature]
+    seconds: float
+    fills_cores: bool
 
-    @cached
-    def panel(self) -> Dataset:
-        return self.data.take_columns(self.selection.chosen)
 
-    @cached
-    def final_model(self) -> PanelModel | None:
-        columns = np.arange(self.panel.n_features)
-        return PanelModel.fit(self.panel, columns, self.model, self.seed) if len(columns) else None
+def plan_study(
+    data: Dataset,
+    panel: PanelEstimator,
+    positive: Any,
+    random_state: Seed,
+    *,
+    n_folds: int = 5,
+    n_repeats: int | None = None,
+    cv: Any = None,
+    with_folds: bool = True,
+) -> Study:
+    """Check every option, before any work."""
+    code, rng = data.outcome.positive_class(positive), make_rng(random_state)
+    seed, splits = draw_seed(rng), Splits([])
+    if with_folds:
+        refuse_fitted_parts(panel)
+        splits = plan_splits(data.outcome, n_folds, n_repeats, rng, cv)
+    return Study(data, panel, code, splits, [seed, *(draw_seed(rng) for _ in splits.folds)])
 
-    @cached
-    def features(self) -> pd.DataFrame:
-        return describe_panel(self.data, self.selection.chosen, self.positive_code)
 
-    def evaluate(
-        self,
-        *,
-        details: bool = True,
-        checkpoint: str | PathLike[str] | None = None,
-        scheduler: str | None = None,
-    ) -> Evaluation:
-        sizes = self._sizes() if details else []
-        settings = self.selector, self.model, sizes, details
-        folds = [fold for folds in self.repeats for fold in folds]
-        if details and len(folds[0][0]) > (most := baseline_rows(self.data)):
-            notify(f"The baseline of all features is trained on a random {most:,} rows.")
-        seeds = [draw_seed(self._rng) for _ in folds]
-        run = fingerprint(self.data, settings, folds, seeds) if checkpoint else "fold"
-        tasks = [
-            Unit(f"{run}-{number}", run_fold, self.data, (fold, *settings, seed))
-            for number, (fold, seed) in enumerate(zip(folds, seeds, strict=True))
-        ]
-        records = run_tasks(
-            tasks,
-            stage="Evaluating on held-out rows",
-            seconds_each=self._seconds_per_fit,
-            fills_cores=self._fills_cores,
-            checkpoint=checkpoint,
-            scheduler=scheduler,
-            restore=with_arrays,
-        )
-        return self._summarise(records, sizes)
+def fit_final(study: Study) -> FinalFit:
+    panel = seeded(study.panel, study.seeds[0])
+    start, cpu_start = time.perf_counter(), time.process_time()
+    training = panel.train(study.data)
+    offered = (time.perf_counter() - start) * n_threads()
+    used = min(time.process_time() - cpu_start, offered)
+    features = describe_panel(training, study.positive)
+    return FinalFit(panel, training, features, used, used >= _BUSY_SHARE * offered)
 
-    def _sizes(self) -> list[int]:
-        selection = self.selection
-        if selection.front is None:
-            sizes = np.array([size for size in SIZE_LADDER if size <= len(selection.ranking)], int)
-        else:
-            sizes = selection.front.sizes
-        if len(sizes) > _MOST_SIZES:
-            sizes = sizes[np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int)]
-        return np.union1d(sizes, [len(selection.chosen)]).tolist()
 
-    def _summarise(self, records: list[Record], sizes: list[int]) -> Evaluation:
-        data, positive = self.data, self.positive_code
-        truth = data.take_columns(NO_INDICES)
-        values = pool(self.repeats, [record["values"] for record in records])
-        scores = pool(self.repeats, [record["scores"] for record in records])
-        rivals = {
-            name: pool(self.repeats, [record["baselines"][name] for record in records])
-            for name in records[0]["baselines"]
-        }
-        subsets: list[Indices] = [np.array(record["chosen"], dtype=np.intp) for record in records]
-        frequency = np.bincount(np.concatenate(subsets), minlength=data.n_features) / len(subsets)
-        free = np.setdiff1d(data.usable, self.selection.kept, assume_unique=True)
+def cross_validate(
+    study: Study,
+    final: FinalFit,
+    *,
+    details: bool = True,
+    checkpoint: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+) -> Evaluation:
+    data, folds = study.data, study.splits.folds
+    protocol = Protocol(_sizes(final.training.selection), baselines=True) if details else Protocol()
+    if details and len(folds[0][0]) > (most := baseline_rows(data)):
+        notify(f"The baseline of all features is trained on a random {most:,} rows.")
+    run = fingerprint(data, study.panel, protocol, folds, study.seeds) if checkpoint else "fold"
+    results = run_folds(
+        [
+            FoldTask(f"{run}-{number}", data, (fold, study.panel, protocol, seed))
+            for number, (fold, seed) in enumerate(zip(folds, study.seeds[1:], strict=True))
+        ],
+        stage="Evaluating on held-out rows",
+        seconds_each=final.seconds,
+        fills_cores=final.fills_cores,
+        checkpoint=checkpoint,
+        scheduler=scheduler,
+    )
+    return _summarise(study, final, protocol, results)
+
+
+def _sizes(selection: Selection) -> list[int]:
+    if selection.front is None:
+        sizes = np.array([size for size in SIZE_LADDER if size <= len(selection.ranking)], int)
+    else:
+        sizes = selection.front.sizes
+    if len(sizes) > _MOST_SIZES:
+        sizes = sizes[np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int)]
+    return np.union1d(sizes, [len(selection.chosen)]).tolist()
+
+
+def _summarise(
+    study: Study, final: FinalFit, protocol: Protocol, results: list[FoldResult]
+) -> Evaluation:
+    data, pool, selection = study.data, study.splits.pool, final.training.selection
+    outcome = data.outcome.take(study.splits.rows)
+    values, scores = map(pool, zip(*(one.panel.predictions for one in results), strict=True))
+    baselines = {
+        name: pool([one.baselines[name] for one in results]) for name in results[0].baselines
+    }
+    subsets = [one.panel.columns for one in results]
+    frequency = np.bincount(np.concatenate(subsets), minlength=data.n_features) / len(subsets)
+    free = np.setdiff1d(final.training.data.usable, selection.kept, assume_unique=True)
+    stability = Stability(np.nan, (np.nan, np.nan))
+    if len(subsets) > 1:
         stability = nogueira([np.flatnonzero(np.isin(free, s)) for s in subsets], max(len(free), 1))
-        estimate, chance = estimate_error(values, truth), chance_error(truth)
-        kept = rivals.get("kept features alone")
-        gain = None if kept is None else estimate_gain(values, kept, truth)
-        repeats = map(Predictions, values, scores)
-        measures = pd.DataFrame([usual_measures(repeat, truth, positive) for repeat in repeats])
-        features = self.features.copy()
-        features.insert(1, "frequency", frequency[self.selection.chosen])
-        return Evaluation(
-            error=estimate.error,
-            interval=(estimate.low, estimate.high),
-            chance=chance,
-            verdict=write_verdict(estimate, chance, stability.value, gain, data.is_classification),
-            measures=measures.mean().to_dict(),
-            positive=None if positive is None or data.classes is None else data.classes[positive],
-            confusion=confusion_matrix(values, truth) if data.is_classification else None,
-            curve=self._curve(records, sizes, truth),
-            baselines=pd.DataFrame(
-                [estimate_error(rival, truth) for rival in rivals.values()],
-                index=list(rivals),
-                columns=["error", "low", "high"],
-            ),
-            frequency=frequency,
-            stability=stability.value,
-            stability_interval=stability.interval,
-            features=features,
-            chosen=self.selection.chosen,
-            selector=self.selection.selector,
-            model=self.final_model,
-            subsets=subsets,
-            held_out=Predictions(values, scores),
-            _panel=self.panel,
-            _all_names=data.names,
-        )
-
-    def _curve(self, records: list[Record], sizes: list[int], truth: Dataset) -> pd.DataFrame:
-        front = self.selection.front
-        own = {} if front is None else dict(zip(front.sizes.tolist(), front.errors, strict=True))
-        rows = []
-        for place, size in enumerate(sizes):
-            parts = [record["by_size"][place] for record in records]
-            if all(part is not None for part in parts):
-                estimate = estimate_error(pool(self.repeats, parts), truth)
-                rows.append((size, *estimate, own.get(size, np.nan)))
-        return pd.DataFrame(rows, columns=["size", "error", "low", "high", "optimistic_error"])
+    estimate, kept = estimate_error(values, outcome), baselines.get(KEPT_ALONE)
+    gain = None if kept is None else estimate_gain(values, kept, outcome)
+    measures = [outcome.measures(one, study.positive) for one in map(Predictions, values, scores)]
+    features = pd.DataFrame(
+        map(msgspec.structs.astuple, final.features), columns=ChosenFeature.__struct_fields__
+    )
+    features["frequency"] = frequency[selection.chosen]
+    features["stand_ins"] = [
+        list(map(msgspec.structs.astuple, row.stand_ins)) for row in final.features
+    ]
+    front, curve = selection.front, []
+    own = {} if front is None else dict(zip(front.sizes.tolist(), front.errors, strict=True))
+    for place, size in enumerate(protocol.sizes):
+        parts = [part.predictions.values for one in results if (part := one.by_size[place])]
+        if len(parts) == len(results):
+            curve.append((size, *estimate_error(pool(parts), outcome), own.get(size, np.nan)))
+    return Evaluation(
+        error=estimate.error,
+        interval=(estimate.low, estimate.high),
+        chance=outcome.chance,
+        verdict=write_verdict(outcome, estimate, stability.value, gain),
+        measures=pd.DataFrame(measures).mean().to_dict(),
+        positive=None if study.positive is None else outcome.classes[study.positive],
+        confusion=outcome.confusion(values),
+        curve=pd.DataFrame(curve, columns=["size", "error", "low", "high", "optimistic_error"]),
+        baselines=pd.DataFrame(
+            [estimate_error(baseline, outcome) for baseline in baselines.values()],
+            index=list(baselines),
+            columns=["error", "low", "high"],
+        ),
+        frequency=frequency,
+        stability=stability.value,
+        stability_interval=stability.interval,
+        features=features,
+        chosen=selection.chosen,
+        panel=final.panel,
+        folds=study.splits.folds,
+        subsets=subsets,
+        held_out=Predictions(values, scores),
+        held_out_rows=study.splits.rows,
+    )
 
 
 def evaluate(
@@ -192,6 +194,7 @@ def evaluate(
     task: Task = "auto",
     n_folds: int = 5,
     n_repeats: int | None = None,
+    cv: Any = None,
     details: bool = True,
     random_state: Seed = None,
     n_jobs: int | None = None,
@@ -205,7 +208,9 @@ def evaluate(
 
     Parameters
     ----------
-    selector : scikit-learn selector, or a pipeline of preparation and selection steps
+    selector : panel, selector or pipeline
+        A `PanelClassifier` or `PanelRegressor`, or what one takes as its selector. A part that is
+        already fitted is refused, since it may have seen the held-out rows.
     X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
     groups : array-like of shape (n_samples,), optional
@@ -222,6 +227,8 @@ def evaluate(
         Fewer, with a notice, if a class is smaller than this.
     n_repeats : int, optional
         By default enough for ten fits.
+    cv : splitter or list of (train, test), optional
+        Any scikit-learn splitter or splits, in place of these folds. None may split a group.
     details : bool, default=True
         False skips the curve and the baselines.
     random_state : int, Generator or RandomState, optional
@@ -235,9 +242,13 @@ def evaluate(
     """
     task = getattr(selector, "task", "auto") if task == "auto" else task
     data = check_dataset(X, y, groups=groups, task=task)
-    study = Study(data, selector, model, positive, random_state)
-    study.plan_folds(n_folds, n_repeats)
+    panel = as_panel(selector, data.outcome, model=model)
+    study = plan_study(
+        data, panel, positive, random_state, n_folds=n_folds, n_repeats=n_repeats, cv=cv
+    )
     mention_oddities(data)
     with use_threads(n_jobs):
-        study.select()
-        return study.evaluate(details=details, checkpoint=checkpoint, scheduler=scheduler)
+        final = fit_final(study)
+        return cross_validate(
+            study, final, details=details, checkpoint=checkpoint, scheduler=scheduler
+        )

@@ -10,11 +10,15 @@ import click
 from featsift import __version__
 from featsift.cli.compare import compare
 from featsift.cli.demo import demo
-from featsift.cli.notices import collecting_notices
 from featsift.cli.options import INTERRUPTED
 from featsift.cli.predict import predict
+from featsift.cli.report import report
 from featsift.cli.select import select
-from featsift.errors import InputError
+from featsift.errors import InputError, on_command_line, recording_notices
+
+
+def _print_notice(message: str) -> None:
+    click.echo(f"Note: {message}", err=True)
 
 
 class _Commands(click.Group):
@@ -26,7 +30,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with collecting_notices() as ctx.meta["notices"]:
+            with on_command_line(), recording_notices(_print_notice):
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise
@@ -42,7 +46,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, select, predict, compare],
+    commands=[demo, select, predict, report, compare],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="featsift")

@@ -2,7 +2,6 @@
 
 import ast
 import csv
-import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -77,9 +76,22 @@ column_options = together(
 )
 
 panel_options = together(
-    click.option("--size", type=click.IntRange(1), metavar="K", help="The panel's size."),
     click.option(
-        "--max-size", type=click.IntRange(1), metavar="K", help="A cap on the chosen size."
+        "--size",
+        "n_features_to_select",
+        type=click.IntRange(1),
+        metavar="K",
+        help="The panel's size.",
+    ),
+    click.option(
+        "--max-size",
+        "max_features",
+        type=click.IntRange(1),
+        metavar="K",
+        help="A cap on the chosen size.",
+    ),
+    click.option(
+        "--prepare", default="auto", metavar="STEPS", help="auto, none, or steps such as log-cpm."
     ),
     click.option(
         "--model",
@@ -87,7 +99,14 @@ panel_options = together(
         default="auto",
         help="What predicts from the panel. auto is linear unless kernel is clearly better.",
     ),
-    click.option("--seed", type=click.IntRange(0), metavar="N", default=0, help="By default 0."),
+    click.option(
+        "--seed",
+        "random_state",
+        type=click.IntRange(0),
+        metavar="N",
+        default=0,
+        help="By default 0.",
+    ),
 )
 
 run_options = together(
@@ -104,11 +123,6 @@ run_options = together(
         metavar="SECONDS",
         help="Stop after this long, and keep what there is.",
     ),
-    click.option("--jobs", type=int, metavar="N", help="Cores to use. By default all."),
+    click.option("--jobs", "n_jobs", type=int, metavar="N", help="Cores to use. By default all."),
     click.option("--scheduler", metavar="ADDRESS", help="Run the folds on this Dask cluster."),
 )
-
-
-def take(options: dict[str, Any], fields: Any) -> Any:
-    """Build a dataclass from the options that it has fields for, and remove those."""
-    return fields(**{field.name: options.pop(field.name) for field in dataclasses.fields(fields)})

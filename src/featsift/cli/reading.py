@@ -1,17 +1,8 @@
 """Reading a data file for a command. Each of the options is a keyword of `read_table`."""
 
-from inspect import signature
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
 import click
 
 from featsift.cli.options import FILE, together
-from featsift.errors import InputError
-
-if TYPE_CHECKING:
-    from featsift.data.dataset import Dataset
-    from featsift.data.readers import Table
 
 reading_options = together(
     click.option("--samples", type=FILE, help="Sample sheet, joined by id, or a CLS file."),
@@ -48,28 +39,3 @@ reading_options = together(
     click.option("--samples-worksheet", metavar="NAME", help="The same, for --samples."),
     click.option("--layer", metavar="NAME", help="The h5ad layer to read instead of X, or 'raw'."),
 )
-
-
-def take_reading(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove and return the options that `read_table` takes."""
-    from featsift.data.readers import read_table
-
-    return {name: options.pop(name) for name in signature(read_table).parameters if name in options}
-
-
-def read(path: Path, reading: dict[str, Any], jobs: int | None) -> "Table":
-    from featsift.data.readers import read_table
-    from featsift.runtime.threads import use_threads
-
-    with use_threads(jobs):
-        return read_table(path, **reading)
-
-
-def check_table(table: "Table", task: Any) -> "Dataset":
-    """The checked data. It takes over the table's X, which should not be in memory twice."""
-    from featsift.data.checks import check_dataset
-
-    if table.y is None:
-        raise InputError("There is no outcome to predict. Name its column with --target.")
-    X, table.X = table.X, None
-    return check_dataset(X, table.y, groups=table.groups, task=task, names=table.feature_names)

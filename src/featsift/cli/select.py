@@ -13,15 +13,13 @@ from featsift.cli.options import (
     panel_options,
     parse_settings,
     run_options,
-    take,
     together,
 )
-from featsift.cli.reading import check_table, read, reading_options, take_reading
+from featsift.cli.reading import reading_options
 from featsift.methods import DEFAULT_METHOD, make_selector
 
 if TYPE_CHECKING:
-    from featsift.data.readers import Table
-    from featsift.report.record import Record
+    from featsift import Result
 
 selection_options = together(
     click.option(
@@ -49,38 +47,27 @@ selection_options = together(
 @reading_options
 def select(data: Path, **options: Any) -> None:
     """Choose a panel of features from DATA, and test it on held-out samples."""
-    reading = take_reading(options)
-    make_selector(options["method"], **options["settings"])  # Fail before a long read.
-    select_from(read(data, reading, options["jobs"]), data.name, **options)
+    select_and_show(data, **options)
 
 
-def select_from(table: "Table", source: str, *, task: Any = "auto", **options: Any) -> "Record":
-    """Run a selection with the values of `selection_options`, and show and save it."""
-    from featsift.assess.study import Study
+def select_and_show(
+    data: Any, *, method: str, settings: dict[str, Any], no_evaluate: bool, **options: Any
+) -> "Result":
+    import featsift
     from featsift.cli import show
-    from featsift.report.record import Provenance
-    from featsift.report.run import RunOptions, run_selection
 
     context = click.get_current_context()
-    method, seed = options["method"], options["seed"]
-    data = check_table(table, task)
-    show.understanding(table, data, source)
-    shared = {
-        "n_features_to_select": options["size"],
-        "max_features": options["max_size"],
-        "keep": table.keep or None,
-        "random_state": seed,
-    }
-    selector = make_selector(method, **shared | options["settings"])
-    outcome = run_selection(
-        table,
-        Study(data, selector, options["model"], options["positive"], seed),
-        Provenance(context.meta["command"], source, method, seed),
-        take(options, RunOptions),
-        context.meta["notices"],
-        evaluate=not options["no_evaluate"],
+    result = featsift.select(
+        data,
+        method=make_selector(method, **settings),
+        evaluate=not no_evaluate,
+        out=options.pop("out") or "auto",
+        progress=True,
+        on_read=show.understanding,
+        command=context.meta["command"],
+        **options,
     )
-    show.result(outcome.record, outcome.folder)
-    if outcome.was_interrupted:
+    show.result(result)
+    if result.was_interrupted:
         context.exit(INTERRUPTED)
-    return outcome.record
+    return result

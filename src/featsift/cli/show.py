@@ -2,22 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 
-from featsift.assess.comparison import Comparison
-from featsift.assess.verdict import describe_error
+from featsift.api.result import Result
 from featsift.data.dataset import Dataset
-from featsift.data.features import listed
-from featsift.data.readers import Table
+from featsift.errors import listed
+from featsift.io import Table
 from featsift.report import wording
 from featsift.report.html import figure, significant
-from featsift.report.predict import CohortScore
-from featsift.report.record import Record, label
+from featsift.result.cohort import Cohort
+
+if TYPE_CHECKING:
+    from featsift.assess.comparison import Comparison
 
 _MOST_ROWS = 30
 
@@ -54,14 +55,10 @@ def understanding(table: Table, data: Dataset, source: str) -> None:
     """What was read, before any search starts."""
     text = f", {len(data.levels):,} of them text" if data.levels else ""
     say(f"{source}: {data.n_rows:,} samples, {data.n_features:,} features{text}", "bold")
-    if data.classes is None:
-        outcome = f"from {data.target.min():.4g} to {data.target.max():.4g}"
-    else:
-        pairs = zip(data.classes[:_MOST_ROWS], data.class_counts, strict=False)
-        outcome = ", ".join(f"{name} ({count})" for name, count in pairs)
-    say(f"  Target {getattr(table.y, 'name', '')}, a {data.task}: {outcome}")
+    outcome = data.outcome
+    say(f"  Target {getattr(table.y, 'name', '')}, a {outcome.task}: {outcome.summary()}")
     if table.groups is not None:
-        say(f"  Groups: {data.subjects.max() + 1:,} values of {table.groups.name}")
+        say(f"  Groups: {outcome.n_subjects:,} values of {table.groups.name}")
     if ids := [*table.id_columns, *data.names[data.ids]]:
         say(f"  Ids, never features: {listed(ids)}")
     if n_constant := data.n_features - len(data.usable) - len(data.ids):
@@ -81,56 +78,56 @@ def _measures(measures: dict[str, float], positive: Any) -> None:
     )
 
 
-def result(record: Record, folder: Path) -> None:
-    evaluation = record["evaluation"]
-    say(f"\n{wording.headline(record)}", "bold")
+def result(found: Result) -> None:
+    evaluation, method = found.evaluation, found.method
+    say(f"\n{wording.headline(found)}", "bold")
     if evaluation:
-        _measures(evaluation["measures"], record["data"]["positive"])
-        others = (f"{name} {row['error']:.3f}" for name, row in evaluation["baselines"].items())
-        error = wording.error_name(record["data"]["task"])
-        say(f"Held-out {error}: this selection {evaluation['error']:.3f}, {', '.join(others)}")
-    route = record["method"]["route"]
+        _measures(evaluation.measures, found.data.positive)
+        others = (f"{name} {row.error:.3f}" for name, row in evaluation.baselines.items())
+        error = found.outcome_kind.error_name
+        say(f"Held-out {error}: this selection {evaluation.error:.3f}, {', '.join(others)}")
     grid(
-        f"{len(record['panel'])} feature(s), by {record['method']['name']}"
-        + (f": {route}" if route else ""),
+        f"{len(found.panel)} feature(s), by {method.name}"
+        + f": {method.route}" * bool(method.route),
         ["Feature", "Direction", *(["Chosen in folds"] if evaluation else [])],
         (
-            [label(record, row["feature"]), row["direction"]]
-            + (["always kept" if row["kept"] else f"{row['frequency']:.0%}"] if evaluation else [])
-            for row in sorted(record["panel"], key=lambda row: -row.get("frequency", 0))
+            [found.label(row.feature), row.direction]
+            + (["always kept" if row.kept else f"{row.frequency:.0%}"] if evaluation else [])
+            for row in wording.strongest_first(found)
         ),
     )
     grid(
         "What each further feature buys (* is chosen)",
         ["Size", *(["Held-out error"] if evaluation else []), "Search's own (optimistic)"],
         (
-            [f"{row['size']}{' *' * row['chosen']}"]
-            + ([row["held_out_error"]] if evaluation else [])
-            + [row["optimistic_error"]]
-            for row in record["front"]
-            if not evaluation or row["chosen"] or row["held_out_error"] is not None
+            [f"{row.size}{' *' * row.chosen}"]
+            + ([row.held_out_error] if evaluation else [])
+            + [row.optimistic_error]
+            for row in found.front
+            if not evaluation or row.chosen or row.held_out_error is not None
         ),
     )
-    say(f"\nSaved in {folder}. Open {folder / 'report.html'}")
+    say(f"\nSaved in {found.folder}. Open {Path(found.folder or '', 'report.html')}")
 
 
-def cohort(table: Table, predictions: pd.DataFrame, score: CohortScore | None, out: Path) -> None:
-    for note in table.notes:
+def cohort(found: Cohort, out: Path) -> None:
+    for note in found.notes:
         say(note)
-    frame(f"{len(predictions):,} sample(s) predicted", predictions.set_index("sample"))
-    if score:
-        is_classification = score.confusion is not None
-        found = f": {describe_error(score.estimate, is_classification)}" if score.estimate else ""
+    frame(f"{len(found.predictions):,} sample(s) predicted", found.predictions.set_index("sample"))
+    if score := found.score:
+        outcome, rest = score.outcome, ""
         if score.is_of_training_samples:
-            found = ". They all trained this model, so these figures flatter it and test nothing."
-        say(f"\nOn the {score.n_samples:,} with a known outcome{found}", "bold")
+            rest = ". They all trained this model, so these figures flatter it and test nothing."
+        elif score.estimate:
+            rest = f": {outcome.word_error(score.estimate, outcome.chance)[0]}"
+        say(f"\nOn the {outcome.n_rows:,} with a known outcome{rest}", "bold")
         _measures(score.measures, score.positive)
-        if score.confusion is not None:
-            frame("Confusion matrix, predicted in columns", score.confusion.astype(int))
+        if (confusion := outcome.confusion(score.predictions.values)) is not None:
+            frame("Confusion matrix, predicted in columns", confusion.astype(int))
     say(f"\nSaved in {out}")
 
 
-def comparison(found: Comparison, folder: Path) -> None:
+def comparison(found: "Comparison", folder: Path) -> None:
     say(f"\n{found.significance().conclusion}", "bold")
     frame("Means over the data sets", found.summary())
     if len(found.datasets) > 1:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array
 
-from featsift.data.dataset import Dataset, Task
-from featsift.data.features import encode_features, find_ids, listed
-from featsift.data.limits import MAX_CLASSES, check_size
-from featsift.errors import InputError
+from featsift.data.dataset import Dataset, Features, Task
+from featsift.data.features import encode_features, find_ids
+from featsift.data.limits import check_size
+from featsift.data.outcomes import OUTCOMES, Outcome
+from featsift.errors import InputError, listed
 from featsift.runtime.arrays import Array, Indices
 
 MIN_ROWS = 4
@@ -46,19 +46,30 @@ def check_dataset(
         return X
     if y is None:
         raise InputError("Selection requires y to be passed, but the target y is None.")
-    check_size(getattr(X, "shape", ()), is_sparse=sparse.issparse(X))
+    X = as_frame_or_array(X)
     rows = X.index if isinstance(X, pd.DataFrame) else None
-    if rows is None:
-        X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
     values, feature_names, levels = encode_features(X, names)
     if values.shape[0] < MIN_ROWS:
         raise InputError(f"X has {values.shape[0]} sample(s). Selection needs {MIN_ROWS} or more.")
-    target, classes = _encode_target(_one_per_row(y, "y", values.shape[0], rows), task)
+    y = one_per_row(y, "y", values.shape[0], rows)
     if groups is not None:
-        groups = _encode_groups(_one_per_row(groups, "groups", values.shape[0], rows))
-    data = Dataset(values, target, classes, feature_names, levels, groups, find_ids(values, levels))
+        groups = _encode_groups(one_per_row(groups, "groups", values.shape[0], rows))
+    outcome = _encode_outcome(y, task, groups)
+    data = Dataset(values, feature_names, levels, find_ids(values, levels), outcome)
     refuse_infinity(data, rows)
     return data
+
+
+def as_frame_or_array(X: Any) -> Any:
+    """A pandas DataFrame for any table with named columns, or else a 2-D array or CSC matrix."""
+    check_size(getattr(X, "shape", ()), is_sparse=sparse.issparse(X))
+    if hasattr(X, "to_pandas"):  # Arrow and Polars.
+        X = X.to_pandas()
+    if isinstance(X, pd.DataFrame):
+        return X
+    from sklearn.utils import check_array  # A prediction from a file never needs it.
+
+    return check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
 
 
 def infer_task(y: pd.Series) -> Task:
@@ -72,7 +83,7 @@ def infer_task(y: pd.Series) -> Task:
     return "classification" if len(distinct) <= 2 or (few and whole) else "regression"
 
 
-def refuse_infinity(data: Dataset, rows: pd.Index | None = None) -> None:
+def refuse_infinity(data: Features, rows: pd.Index | None = None) -> None:
     low, high = data.ranges
     wild = np.flatnonzero(np.fmax(-low, high).astype(np.float64) > _LARGEST_VALUE)
     if len(wild):
@@ -85,7 +96,7 @@ def refuse_infinity(data: Dataset, rows: pd.Index | None = None) -> None:
         )
 
 
-def _one_per_row(values: Any, name: str, n_rows: int, rows: pd.Index | None) -> pd.Series:
+def one_per_row(values: Any, name: str, n_rows: int, rows: pd.Index | None) -> pd.Series:
     if sparse.issparse(values):
         values = values.toarray()
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
@@ -113,9 +124,9 @@ def _one_per_row(values: Any, name: str, n_rows: int, rows: pd.Index | None) -> 
     return values
 
 
-def _encode_target(y: pd.Series, task: Task) -> tuple[Array, Array | None]:
-    if task not in {"auto", "classification", "regression"}:
-        raise InputError(f"task is {task!r}. Pass 'auto', 'classification' or 'regression'.")
+def _encode_outcome(y: pd.Series, task: Task, groups: Indices | None) -> Outcome:
+    if task != "auto" and task not in OUTCOMES:
+        raise InputError(f"task is {task!r}. Pass one of {listed(['auto', *OUTCOMES])}.")
     y = y.infer_objects()
     if y.dtype.kind in "Mmc":
         raise InputError(f"y has type {y.dtype}. Convert it to real numbers or to class labels.")
@@ -125,25 +136,7 @@ def _encode_target(y: pd.Series, task: Task) -> tuple[Array, Array | None]:
         raise InputError(
             f"y is {y.iloc[0]} in every row. With 1 class there is nothing to predict."
         )
-    if (infer_task(y) if task == "auto" else task) == "regression":
-        numbers = pd.to_numeric(y.astype(object), errors="coerce")
-        if numbers.isna().any():
-            raise InputError(
-                f"A regression needs numbers, but y holds {listed(y[numbers.isna()].unique())}. "
-                "Correct these, or pass task='classification'."
-            )
-        return numbers.to_numpy(dtype=np.float64), None
-    labels = y.to_numpy()
-    if labels.dtype == object and pd.api.types.infer_dtype(labels).startswith("mixed"):
-        labels = labels.astype(str)
-    classes, codes = np.unique(labels, return_inverse=True)
-    if len(classes) > min(max(len(y) / 2, 2), MAX_CLASSES):
-        raise InputError(
-            f"y has {len(classes)} classes in {len(y)} rows: {listed(classes)}. The limit is half "
-            f"the rows, or {MAX_CLASSES:,}. If it is a measurement, make every value a number; "
-            "otherwise merge the rare classes."
-        )
-    return codes, classes
+    return OUTCOMES[infer_task(y) if task == "auto" else task].encode(y, groups)
 
 
 def _encode_groups(groups: pd.Series) -> Indices:

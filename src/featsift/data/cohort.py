@@ -1,6 +1,6 @@
 """New samples, laid out as a panel's training data was."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,18 +8,22 @@ import pandas as pd
 from scipy import sparse
 
 from featsift.data.checks import refuse_infinity
-from featsift.data.dataset import Dataset
-from featsift.data.features import as_text, encode_features, listed
-from featsift.errors import InputError, notify
-from featsift.runtime.arrays import NO_INDICES, Array
+from featsift.data.dataset import Features
+from featsift.data.features import as_text, encode_features
+from featsift.errors import InputError, listed
+from featsift.runtime.arrays import NO_INDICES, Array, as_dense
 
 
 def match_cohort(
-    X: Any, names: Sequence[str] | Array | None, panel: Array, levels: dict[int, Array]
-) -> Dataset:
-    """The `panel` columns of X, found by name, with text numbered by the training `levels`.
+    X: Any,
+    names: Sequence[str] | Array | None,
+    needed: Sequence[str] | Array,
+    levels: Mapping[str, Sequence[str]],
+    others: Sequence[str] = (),
+) -> Features:
+    """The `needed` columns of X and then any of the `others`, with text numbered by its `levels`.
 
-    `names` are X's column names; a DataFrame's own by default. The result has no real target.
+    `names` are X's column names; a DataFrame's own by default.
     """
     index = pd.Index([str(name) for name in (X.columns if names is None else names)], dtype=object)
     if np.ndim(X) != 2 or np.shape(X)[1] != len(index):
@@ -27,41 +31,39 @@ def match_cohort(
             f"X has shape {np.shape(X)}. Pass all {len(index)} columns that the panel was chosen "
             "from, or a DataFrame that has the panel's columns."
         )
-    if len(missing := panel[~pd.Index(panel).isin(index)]):
+    wanted, extra = pd.Index(needed, dtype=object), pd.Index(others, dtype=object)
+    if len(missing := wanted[~wanted.isin(index)]):
         raise InputError(
-            f"The new data lacks {len(missing)} of the panel's {len(panel)} features: "
+            f"The new data lacks {len(missing)} of the panel's {len(wanted)} features: "
             f"{listed(missing, 30)}. Check that it uses the same names, and pass any sample "
             "sheet that holds some of them."
         )
-    places = np.flatnonzero(index.isin(panel))
+    wanted = wanted.append(extra[extra.isin(index) & ~extra.isin(wanted)])
+    places = index.get_indexer_for(wanted)
+    if not len(places):
+        return Features(np.empty((np.shape(X)[0], 0)), wanted.to_numpy(), {}, NO_INDICES)
     if sparse.issparse(X):
-        frame = pd.DataFrame(sparse.csc_array(X)[:, places].toarray())
+        part = sparse.csc_array(X)[:, places]
     else:
-        frame = X.iloc[:, places] if isinstance(X, pd.DataFrame) else np.asarray(X)[:, places]
-    frame = pd.DataFrame(frame).set_axis(index[places], axis=1)
-    for name in panel[list(levels)]:
-        frame[name] = frame[name].astype("category")
-    values, _, found = encode_features(frame)
-    order = pd.Index(frame.columns).get_indexer(panel)
-    values = np.array(values[:, order], dtype=np.float64)
-    for place, name in enumerate(panel):
-        if place in levels:
-            values[:, place] = _level_numbers(frame[name], levels[place])
-        elif order[place] in found:
-            raise InputError(
-                f"Feature {name!r} held numbers in training, but the new data has "
-                f"{listed(found[order[place]])}."
-            )
-    cohort = Dataset(values, np.zeros(len(values)), None, panel, levels, None, NO_INDICES)
-    refuse_infinity(cohort, frame.index)
-    if (empty := np.isnan(values).all(axis=0)).all() or (empty.any() and len(values) >= 10):
-        raise InputError(f"The new data has no values for {listed(panel[empty], 30)}.")
-    if n_gaps := int(np.isnan(values).sum()):
-        notify(f"{n_gaps} missing value(s) in the panel were filled with the training mean.")
+        part = X.iloc[:, places] if isinstance(X, pd.DataFrame) else np.asarray(X)[:, places]
+    texts = {place: name for place, name in enumerate(index[places]) if name in levels}
+    if texts:
+        part = pd.DataFrame(as_dense(part), copy=True)
+        for place, name in texts.items():
+            part.isetitem(place, _level_numbers(part.iloc[:, place].rename(name), levels[name]))
+    values, names, found = encode_features(part, index[places])
+    for place, words in found.items():
+        raise InputError(
+            f"Feature {names[place]!r} held numbers in training, but the new data has "
+            f"{listed(words)}."
+        )
+    known = {place: np.array(levels[name], dtype=object) for place, name in texts.items()}
+    cohort = Features(values, names, known, NO_INDICES)
+    refuse_infinity(cohort, getattr(part, "index", None))
     return cohort
 
 
-def _level_numbers(column: pd.Series, levels: Array) -> Array:
+def _level_numbers(column: pd.Series, levels: Sequence[str]) -> Array:
     # A file whose cells here happen to be all numbers reads "1" as 1.0.
     text = as_text(column)
     codes = pd.Index(levels).get_indexer(text)

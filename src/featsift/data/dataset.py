@@ -1,17 +1,18 @@
-"""The checked data set that every method works on."""
+"""The checked tables that every method and model works on."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from hashlib import sha1
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from featsift.data.outcomes import Outcome
 from featsift.data.row_view import RowView
 from featsift.errors import InputError
 from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices, as_slice
@@ -25,33 +26,24 @@ _BYTES_WORTH_A_VIEW = 30e6
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    """Features and a target that have passed `check_dataset`. Nothing may write to its arrays.
+class Features:
+    """Samples' values, as numbers. Nothing may write to these arrays.
 
     Attributes
     ----------
     values : ndarray, CSC array or RowView of shape (n_rows, n_features)
         float32 or float64, in any memory order. NaN is missing. A text column holds level numbers.
         After `take_rows`, a large table is a `RowView`; `whole` gives it as an array.
-    target : ndarray of shape (n_rows,)
-        Class numbers, which index `classes`, or float64 outcomes.
-    classes : ndarray or None
-        The user's labels, sorted. None for a regression. After `take_rows` some may have no row.
     names : ndarray of str
     levels : dict
         The sorted levels of each text column, by column index.
-    groups : ndarray of int or None
-        Rows with the same number belong to one subject and are never split.
     ids : ndarray of int
         Columns that only label the rows, and are never features.
     """
 
     values: Any
-    target: Array
-    classes: Array | None
     names: Array
     levels: dict[int, Array]
-    groups: Indices | None
     ids: Indices
 
     @property
@@ -62,46 +54,15 @@ class Dataset:
     def n_features(self) -> int:
         return self.values.shape[1]
 
-    @property
-    def is_classification(self) -> bool:
-        return self.classes is not None
-
-    @property
-    def task(self) -> Task:
-        return "classification" if self.is_classification else "regression"
-
-    @property
-    def n_classes(self) -> int:
-        return 0 if self.classes is None else len(self.classes)
-
-    @property
-    def labels(self) -> Array:
-        """The target as the user gave it."""
-        return self.target if self.classes is None else self.classes[self.target]
-
-    @cached
-    def class_counts(self) -> Indices:
-        return np.bincount(self.target, minlength=self.n_classes)
-
-    @cached
-    def weights(self) -> Floats:
-        """Row weights that sum to 1 and give each class the same total."""
-        if not self.is_classification:
-            return np.full(self.n_rows, 1 / self.n_rows)
-        return 1 / (self.class_counts[self.target] * np.count_nonzero(self.class_counts))
-
-    @cached
-    def subjects(self) -> Indices:
-        """Each row's independent unit, numbered from 0: its group, or else the row itself."""
-        if self.groups is None:
-            return np.arange(self.n_rows)
-        return np.unique(self.groups, return_inverse=True)[1]
-
     @cached
     def is_text(self) -> Array:
         mask = np.zeros(self.n_features, dtype=bool)
         mask[list(self.levels)] = True
         return mask
+
+    @property
+    def named_levels(self) -> dict[str, list[str]]:
+        return {self.names[column]: levels.tolist() for column, levels in self.levels.items()}
 
     @cached
     def ranges(self) -> tuple[Floats, Floats]:
@@ -135,19 +96,6 @@ class Dataset:
             return values.data.nbytes + values.indices.nbytes
         return self.n_rows * self.n_features * values[:, :0].itemsize
 
-    @cached
-    def digest(self) -> str:
-        """A hash of everything that a result can depend on."""
-        values = self.values
-        if sparse.issparse(values):
-            content: Any = values.data, values.indices, values.indptr
-        else:  # Block by block, since a table that is not contiguous would be copied.
-            blocks = self.split(np.arange(self.n_features))
-            content = thread_map(lambda part: sha1(self.columns(part).tobytes()).digest(), blocks)
-        names = json.dumps(self.names.tolist())  # Pickling a million names would take seconds.
-        described = self.target, self.classes, names, self.levels, self.groups, self.ids
-        return joblib.hash((content, described), "sha1")
-
     def columns(self, indices: Indices | slice) -> Floats:
         """These columns as a dense array of shape (n_rows, n_indices), perhaps a view."""
         indices = indices if isinstance(indices, slice) else as_slice(indices)
@@ -168,20 +116,17 @@ class Dataset:
         step = min(step or self.block_size, self.block_size)
         return [indices[start : start + step] for start in range(0, len(indices), step)]
 
-    def blocks(self, indices: Indices) -> Iterator[tuple[slice, Floats]]:
-        """Walk over columns in small dense blocks, with each one's place in `indices`."""
-        for start in range(0, len(indices), self.block_size):
-            part = slice(start, start + self.block_size)
-            yield part, self.columns(indices[part])
+    def each_block(self, task: Callable[[slice], object], n_columns: int) -> None:
+        """Call `task` on the places of each block among so many columns, across the threads."""
+        step = self.block_size
+        thread_map(task, [slice(start, start + step) for start in range(0, n_columns, step)])
 
-    def take_rows(self, rows: Indices) -> "Dataset":
-        groups = None if self.groups is None else self.groups[rows]
+    def take_rows(self, rows: Indices) -> Self:
         is_wide = isinstance(self.values, np.ndarray) and self.n_features > self.n_rows
         is_large = is_wide and self.n_bytes > _BYTES_WORTH_A_VIEW
-        values = RowView(self.values, rows) if is_large else self.values[rows]
-        return replace(self, values=values, target=self.target[rows], groups=groups)
+        return replace(self, values=RowView(self.values, rows) if is_large else self.values[rows])
 
-    def take_columns(self, indices: Indices) -> "Dataset":
+    def take_columns(self, indices: Indices) -> Self:
         texts = np.flatnonzero(self.is_text[indices])
         return replace(
             self,
@@ -206,6 +151,29 @@ class Dataset:
             codes = np.nan_to_num(frame.iloc[:, column].to_numpy(), nan=-1).astype(int)
             frame.isetitem(column, pd.Categorical.from_codes(codes, levels))
         return frame
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Features):
+    """Features and an outcome that have passed `check_dataset`."""
+
+    outcome: Outcome
+
+    def take_rows(self, rows: Indices) -> Self:
+        return replace(super().take_rows(rows), outcome=self.outcome.take(rows))
+
+    @cached
+    def digest(self) -> str:
+        """A hash of everything that a result can depend on."""
+        values = self.values
+        if sparse.issparse(values):
+            content: Any = values.data, values.indices, values.indptr
+        else:  # Block by block, since a table that is not contiguous would be copied.
+            blocks = self.split(np.arange(self.n_features))
+            content = thread_map(lambda part: sha1(self.columns(part).tobytes()).digest(), blocks)
+        names = json.dumps(self.names.tolist())  # Pickling a million names would take seconds.
+        # A fresh copy of the outcome holds no cached attributes.
+        return joblib.hash((content, replace(self.outcome), names, self.levels, self.ids), "sha1")
 
 
 def _extremes(block: Floats) -> tuple[Floats, Floats]:

@@ -1,26 +1,18 @@
 """Feature columns as numbers: text becomes level numbers, and ids are recognised."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featsift.errors import InputError
+from featsift.errors import InputError, listed
 from featsift.runtime.arrays import Array, Floats, Indices, as_dense
 
 # In fewer rows, a real measurement could count upwards by chance.
 _MIN_ROWS_FOR_ROW_NUMBER = 8
 _CELLS_PER_COPY = 2**23
-
-
-def listed(items: Iterable[Any], most: int = 5) -> str:
-    """The first few items, for a message."""
-    first = list(islice(items, most + 1))
-    shown = [repr(str(item)) if isinstance(item, str) else str(item) for item in first[:most]]
-    return ", ".join(shown) + (", ..." if len(first) > most else "")
 
 
 def encode_features(

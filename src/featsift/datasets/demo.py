@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
-from featsift.data.readers import Table
+from featsift.io import Table
 from featsift.runtime.arrays import Indices
 
 DECOY_PREFIX = "decoy "
@@ -33,9 +33,6 @@ def demo_tables(n_decoys: int = 5_000) -> tuple[Table, Table]:
             y=y.iloc[rows],
             groups=None,
             keep=[],
-            annotations=pd.DataFrame(index=X.columns),
-            id_columns=[],
-            notes=[],
         )
 
     study, others = np.split(rng.permutation(len(X)), [_STUDY_ROWS])

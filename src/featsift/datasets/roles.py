@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featsift.data.features import listed
-from featsift.errors import InputError
+from featsift.errors import InputError, listed
 from featsift.runtime.arrays import Array
 
 ROLES = ("relevant", "redundant", "irrelevant")

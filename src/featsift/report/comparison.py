@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from featsift.assess.comparison import Comparison
 from featsift.report.drawing import COLOURS, GREY, draw, short, size_axis
 from featsift.report.html import render
-from featsift.report.record import library_versions
 from featsift.report.tables import as_csv
+from featsift.result.collect import library_versions
 
 FILES = ("runs.csv", "summary.csv", "tests.csv", "failures.csv", "comparison.html")
 

@@ -3,11 +3,11 @@
 from io import StringIO
 
 import pandas as pd
+from msgspec.structs import astuple
 
-from featsift.data.dataset import Dataset
-from featsift.data.readers import Table
-from featsift.data.spreadsheet import write_csv
-from featsift.report.record import Record, label
+from featsift.assess.findings import ChosenFeature
+from featsift.io.spreadsheet import write_csv
+from featsift.result.schema import Findings
 
 # Not a semicolon, at which some spreadsheets would start a new cell.
 _BETWEEN_NAMES = " | "
@@ -19,38 +19,40 @@ def as_csv(frame: pd.DataFrame) -> str:
     return text.getvalue()
 
 
-def features_table(record: Record) -> pd.DataFrame:
-    panel = pd.DataFrame(record["panel"])
-    panel["stand_ins"] = [
-        _BETWEEN_NAMES.join(label(record, other["feature"]) for other in others)
-        for others in panel["stand_ins"]
-    ]
-    annotations = pd.DataFrame([record["annotations"].get(name, {}) for name in panel["feature"]])
-    return pd.concat([panel[["feature"]], annotations, panel.drop(columns="feature")], axis=1)
+def features_table(result: Findings) -> pd.DataFrame:
+    panel = pd.DataFrame(map(astuple, result.panel), columns=ChosenFeature.__struct_fields__)
+    panel["stand_ins"] = [_names(result, [o.feature for o in row]) for row in panel["stand_ins"]]
+    annotations = pd.DataFrame([result.annotations.get(name, {}) for name in panel["feature"]])
+    others = panel.drop(columns=["feature"] + ["frequency"] * (result.evaluation is None))
+    return pd.concat([panel[["feature"]], annotations, others], axis=1)
 
 
-def front_table(record: Record) -> pd.DataFrame:
+def front_table(result: Findings) -> pd.DataFrame:
     rows = []
-    for row in record["front"]:
-        low, high = row["held_out_interval"] or (None, None)
+    for row in result.front:
+        low, high = row.held_out_interval or (None, None)
         rows.append(
             {
-                "size": row["size"],
-                "held_out_error": row["held_out_error"],
+                "size": row.size,
+                "held_out_error": row.held_out_error,
                 "held_out_low": low,
                 "held_out_high": high,
-                "optimistic_error": row["optimistic_error"],
-                "chosen": row["chosen"],
-                "features": _BETWEEN_NAMES.join(label(record, name) for name in row["features"]),
+                "optimistic_error": row.optimistic_error,
+                "chosen": row.chosen,
+                "features": _names(result, row.features),
             }
         )
-    front = pd.DataFrame(rows)
-    return front.dropna(axis=1, how="all")
+    return pd.DataFrame(rows).dropna(axis=1, how="all")
 
 
-def panel_table(table: Table, panel: Dataset) -> pd.DataFrame:
+def panel_table(result: Findings) -> pd.DataFrame:
     """The samples, reduced to their ids and groups, the chosen features and the target."""
-    has_ids = table.sample_ids != [str(row + 1) for row in range(panel.n_rows)]
-    ids = pd.Series(table.sample_ids, name=[*table.id_columns, "sample"][0]) if has_ids else None
-    parts = [ids, table.groups, panel.to_frame(), table.y]
-    return pd.concat([part.reset_index(drop=True) for part in parts if part is not None], axis=1)
+    data = result.training_data()
+    if data is None or result.training is None:
+        return pd.DataFrame(columns=result.model.features)
+    target = pd.Series(data.outcome.labels, name=result.data.target)
+    return pd.concat([pd.DataFrame(result.training.labels), data.to_frame(), target], axis=1)
+
+
+def _names(result: Findings, features: list[str]) -> str:
+    return _BETWEEN_NAMES.join(map(result.label, features))

@@ -1,6 +1,7 @@
 """Names for people, shared by the page and the terminal."""
 
-from featsift.report.record import Record
+from featsift.assess.findings import ChosenFeature
+from featsift.result.schema import Findings
 
 MEASURE_NAMES = {
     "accuracy": "Accuracy",
@@ -18,32 +19,34 @@ MEASURE_NAMES = {
 }
 
 
-def error_name(task: str) -> str:
-    return "balanced error" if task == "classification" else "1 - R²"
-
-
 def model_name(kind: str, task: str) -> str:
-    linear = "logistic regression" if task == "classification" else "Bayesian ridge regression"
+    linear = {"classification": "logistic regression", "regression": "Bayesian ridge regression"}[
+        task
+    ]
     kernel = "a support vector machine with a Gaussian kernel"
     return {
         "linear": linear,
         "kernel": kernel,
         "forest": "a random forest",
         "auto": f"{linear}, or {kernel} where inner cross-validation clearly preferred it",
-    }[kind]
+    }.get(kind, "the user's own estimator")
 
 
-def headline(record: Record) -> str:
+def strongest_first(result: Findings) -> list[ChosenFeature]:
+    return sorted(result.panel, key=lambda row: (-(row.frequency or 0), -abs(row.effect)))
+
+
+def headline(result: Findings) -> str:
     """The verdict, or why there is none."""
-    if record["partial"]:
+    if result.partial:
         return (
             "Partial result: the run was stopped early. This is the best panel so far, and it has "
             "not been tested on held-out samples. Run it again, with a longer time limit or "
             "none. Finished folds are kept."
         )
-    if record["evaluation"] is None:
+    if result.evaluation is None:
         return (
             "Not evaluated. The search's own error is optimistic, and does not say how this panel "
             "will do on new samples."
         )
-    return record["evaluation"]["verdict"]
+    return result.evaluation.verdict

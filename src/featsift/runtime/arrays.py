@@ -24,6 +24,19 @@ def as_dense(values: Any) -> Array:
     return values.toarray() if sparse.issparse(values) else values
 
 
+def softmax(rows: Floats) -> Floats:
+    """SciPy's takes longer to import than a prediction takes."""
+    powers = np.exp(rows - rows.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def unit_columns(columns: Floats) -> Floats:
+    """Centred and of length 1 unless constant, so that their products are correlations."""
+    centred = columns - columns.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    return centred / np.where(lengths > 0, lengths, 1)
+
+
 def as_slice(indices: Indices) -> slice | Indices:
     """A slice where one will do, because it copies nothing."""
     is_run = len(indices) and indices[-1] - indices[0] == len(indices) - 1

@@ -6,17 +6,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 
-def write_together(folder: Path, texts: Mapping[str, str]) -> None:
+def write_together(folder: Path, contents: Mapping[str, str | bytes]) -> None:
     """Write all the files aside, and only then move them into place, in the order given."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
-            for name, text in texts.items():
-                with Path(aside, name).open("w", encoding="utf-8", newline="") as file:
-                    file.write(text)
+            for name, content in contents.items():
+                with Path(aside, name).open("wb") as file:
+                    file.write(content.encode() if isinstance(content, str) else content)
                     file.flush()
                     os.fsync(file.fileno())
-            for name in texts:
+            for name in contents:
                 Path(aside, name).replace(folder / name)
     except OSError as error:
         advice = "Make room or allow writing, or name another place."

@@ -20,6 +20,12 @@ def make_rng(random_state: Seed) -> np.random.Generator:
         ) from error
 
 
+def as_seed(random_state: Seed) -> int:
+    """A whole number as it is, or else one drawn from the generator."""
+    rng = make_rng(random_state)
+    return int(random_state) if isinstance(random_state, int | np.integer) else draw_seed(rng)
+
+
 def draw_seed(rng: np.random.Generator) -> int:
     """A seed for scikit-learn, which does not take a `Generator`."""
     return int(rng.integers(2**31 - 1))

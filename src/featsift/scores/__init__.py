@@ -3,7 +3,7 @@
 from featsift.scores.classical import anova, mutual_info, pearson, spearman
 from featsift.scores.correlations import correlation
 from featsift.scores.discrete import chi_squared, info_gain, significance
-from featsift.scores.forests import forest_importance
+from featsift.scores.forest import forest_importance
 from featsift.scores.mic import mic
 from featsift.scores.relief import relieff
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from featsift.data.dataset import Dataset
-from featsift.data.prepare import fill_and_encode
+from featsift.data.standardise import fill_and_encode
 from featsift.errors import InputError
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.threads import thread_map
@@ -27,7 +27,7 @@ def score_columns(score_func: ScoreFunction, data: Dataset) -> Floats:
     if getattr(function, "__module__", "").startswith("featsift.scores."):
         return score_func(data, None)
     values, owners = fill_and_encode(data, data.usable)
-    result = score_func(values, data.labels)
+    result = score_func(values, data.outcome.labels)
     # scikit-learn's tests return p-values as well.
     found = np.asarray(result[0] if isinstance(result, tuple) else result, dtype=np.float64)
     if found.shape != owners.shape:
@@ -55,8 +55,3 @@ def score_blocks(
     # Rounded to 10 digits, equal scores tie and are not ordered by rounding error.
     fractions, exponents = np.frexp(scores)
     return np.ldexp(np.rint(fractions * 2.0**34), exponents - 34)
-
-
-def standard_target(data: Dataset) -> Floats:
-    """A regression's outcomes with mean 0 and standard deviation 1."""
-    return (data.target - data.target.mean()) / (data.target.std() or 1)

@@ -19,11 +19,11 @@ from sklearn.feature_selection import (
 
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset, Task
-from featsift.data.prepare import standardise
+from featsift.data.standardise import standardise
 from featsift.errors import notify
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
-from featsift.scores.base import score_blocks, standard_target
+from featsift.scores.base import score_blocks
 
 # Past this F per row, the spread left within the classes is only rounding error.
 _PERFECT = 1e12
@@ -38,12 +38,11 @@ def anova(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """
     data = check_dataset(X, y, task=task)
 
+    test = data.outcome.choose(classification=f_classif, regression=f_regression)
+
     def score(block: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            if data.is_classification:
-                found = f_classif(block, data.target)[0]
-            else:
-                found = f_regression(block, standard_target(data))[0]
+            found = test(block, data.outcome.target)[0]
         # Rounding can leave a perfect column's residue below zero, and so its F hugely negative.
         return np.where(np.abs(found) > _PERFECT * data.n_rows, np.inf, found)
 
@@ -56,14 +55,14 @@ def pearson(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     Classes have no order, so a column gets its best correlation with one class against the rest.
     """
     data = check_dataset(X, y, task=task)
-    targets = _one_against_rest(data) if data.is_classification else [standard_target(data)]
+    targets = _responses(data)
     return _score_standardised(data, lambda block: _best_correlation(block, targets))
 
 
 def spearman(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Like `pearson`, on ranks. Equal values share their average rank."""
     data = check_dataset(X, y, task=task)
-    targets = _one_against_rest(data) if data.is_classification else [rankdata(data.target)]
+    targets = rankdata(_responses(data), axis=1)
     return _score_standardised(
         data, lambda block: _best_correlation(rankdata(block.T, axis=1).T, targets)
     )
@@ -77,6 +76,9 @@ def mutual_info(X: Any, y: Any = None, *, task: Task = "auto", random_state: See
     """
     data = check_dataset(X, y, task=task)
     seed = draw_seed(make_rng(random_state))
+    estimate = data.outcome.choose(
+        classification=mutual_info_classif, regression=mutual_info_regression
+    )
     if len(data.usable) > _SLOW_WIDTH:
         notify(
             f"Mutual information takes some milliseconds for each of {len(data.usable):,} "
@@ -85,19 +87,19 @@ def mutual_info(X: Any, y: Any = None, *, task: Task = "auto", random_state: See
 
     def score(block: Floats) -> Floats:
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            if data.is_classification:
-                return mutual_info_classif(block, data.target, random_state=seed)
-            return mutual_info_regression(block, standard_target(data), random_state=seed)
+            return estimate(block, data.outcome.target, random_state=seed)
 
     return _score_standardised(data, score, step=min(64, 2**16 // data.n_rows + 1))
 
 
-def _one_against_rest(data: Dataset) -> list[Floats]:
-    present = np.flatnonzero(data.class_counts)
-    return [(data.target == code) * 1.0 for code in (present if len(present) > 2 else present[:1])]
+def _responses(data: Dataset) -> Floats:
+    """A row for each response that varies. Two classes need only one."""
+    responses = data.outcome.responses.T
+    varying = responses[np.ptp(responses, axis=1) > 0]
+    return varying if len(varying) > 2 else varying[:1] if len(varying) else responses[:1]
 
 
-def _best_correlation(block: Floats, targets: list[Floats]) -> Floats:
+def _best_correlation(block: Floats, targets: Floats) -> Floats:
     with np.errstate(all="ignore"):
         found = np.abs([r_regression(block, target) for target in targets])
     return np.minimum(found.max(axis=0), 1)

@@ -7,10 +7,10 @@ from scipy import sparse
 
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Dataset, Task
-from featsift.data.prepare import standardise
-from featsift.data.thin import scale_sparse
+from featsift.data.sparse_columns import scale_sparse
+from featsift.data.standardise import standardise
 from featsift.runtime.arrays import Floats, Indices
-from featsift.scores.base import score_blocks, standard_target
+from featsift.scores.base import score_blocks
 
 
 def correlation(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
@@ -24,9 +24,10 @@ def correlation(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
 
     def score(columns: Indices) -> Floats:
         block = Correlator(data, columns)
-        if data.is_classification:
-            return block.with_levels(filled_levels(data.target))
-        return block.with_numbers(standard_target(data))
+        return data.outcome.choose(
+            classification=lambda: block.with_levels(filled_levels(data.outcome.values)),
+            regression=lambda: block.with_numbers(data.outcome.target),
+        )()
 
     return score_blocks(data, score)
 

@@ -45,13 +45,13 @@ class Discretiser:
     """
 
     def __init__(self, data: Dataset, method: str) -> None:
-        if not data.is_classification:
+        if not data.outcome.n_classes:
             raise InputError(
-                f"{method} needs classes, and the target is a measurement. Use anova, correlation, "
+                f"{method} needs classes, not a {data.outcome.task}. Use anova, correlation, "
                 "relieff, mic or cfs, or set the task to classification if the numbers are labels."
             )
         self._data, self._method = data, method
-        self.target, self.n_classes = self._number_levels(data.target, "The target")
+        self.target, self.n_classes = self._number_levels(data.outcome.values, "The target")
         counts = np.arange(data.n_rows + 1)
         bits = xlogy(counts, counts) / np.log(2)
         self._unit = 2**61 / bits[-1]

@@ -24,7 +24,8 @@ def mic(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     its levels. Noise scores well above 0, so use the values to rank.
     """
     data = check_dataset(X, y, task=task)
-    outcomes = np.unique(data.target, return_inverse=True)[1]
+    is_nominal = data.outcome.choose(classification=True, regression=False)
+    outcomes = np.unique(data.outcome.values, return_inverse=True)[1]
     counts = np.arange(data.n_rows + 1)
     # In fixed point, costs add exactly and fill twice the vector lanes. The error is about 1e-8.
     entropies = xlogy(counts, counts)
@@ -34,7 +35,7 @@ def mic(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     def score(block: Floats) -> Floats:
         rows = np.ascontiguousarray(block.T, dtype=np.float64)
         order = np.argsort(rows, axis=1)
-        return score_sorted(rows, order, outcomes, data.is_classification, table, scale)
+        return score_sorted(rows, order, outcomes, is_nominal, table, scale)
 
     scores = np.empty(data.n_features)
 

@@ -37,10 +37,12 @@ def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10
     """
     check_count("n_neighbors", n_neighbors)
     data = check_dataset(X, y, task=task)
-    most = min(MAX_ROWS, _MAX_ROWS_TIMES_CLASSES // max(data.n_classes, 1))
+    most = min(MAX_ROWS, _MAX_ROWS_TIMES_CLASSES // max(data.outcome.n_classes, 1))
     data = limit_rows(data, most, np.random.default_rng(0), "ReliefF compares all pairs")
     nearest = _nearest(data, min(int(n_neighbors), data.n_rows - 1))
-    weights = (_class_weights if data.is_classification else _outcome_weights)(data, nearest)
+    weights = data.outcome.choose(classification=_class_weights, regression=_outcome_weights)(
+        data, nearest
+    )
     nearest = nearest.reshape(*weights.shape, -1)
     row_weights = kernels.weigh_rows(nearest, weights)
 
@@ -60,17 +62,19 @@ def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10
 
 def _class_weights(data: Dataset, nearest: Array) -> Floats:
     """The weight of a row's neighbours in each class: against a feature in its own, else for it."""
-    shares = data.class_counts / data.n_rows
-    is_other = data.target[:, None] != np.arange(data.n_classes)
+    shares = data.outcome.counts / data.n_rows
+    is_other = data.outcome.values[:, None] != np.arange(data.outcome.n_classes)
     weights = np.full(is_other.shape, -1.0)
-    np.divide(shares, 1 - shares[data.target, None], out=weights, where=is_other)
+    np.divide(shares, 1 - shares[data.outcome.values, None], out=weights, where=is_other)
     return weights / (np.maximum(np.count_nonzero(nearest >= 0, axis=2), 1) * data.n_rows)
 
 
 def _outcome_weights(data: Dataset, nearest: Array) -> Floats:
     """The weight of each of a row's neighbours, by how far their outcomes are apart."""
     others, is_found = nearest[:, 0], nearest[:, 0] >= 0
-    apart = np.abs(data.target[:, None] - data.target[others]) / (np.ptp(data.target) or 1)
+    apart = np.abs(data.outcome.values[:, None] - data.outcome.values[others]) / (
+        np.ptp(data.outcome.values) or 1
+    )
     return apart / (apart[is_found].sum() or 1) - (1 - apart) / ((1 - apart)[is_found].sum() or 1)
 
 
@@ -103,8 +107,8 @@ def _levels(data: Dataset, columns: Indices) -> tuple[Array, Array]:
 
 def _nearest(data: Dataset, k: int) -> Array:
     """Each row's nearest rows of each class, or of all in a regression; -1 where they run out."""
-    classes = data.target if data.is_classification else np.zeros(data.n_rows, dtype=np.intp)
-    nearest = np.full((data.n_rows, max(data.n_classes, 1), k), -1, dtype=np.int32)
+    classes = data.outcome.strata
+    nearest = np.full((data.n_rows, max(data.outcome.n_classes, 1), k), -1, dtype=np.int32)
     n_padded = -(-data.n_rows // LANES) * LANES
     height = min(_PANEL_CELLS // n_padded // LANES * LANES, n_padded)
     sums = np.empty((height, n_padded), dtype=np.int64)
@@ -142,7 +146,7 @@ def _search_panel(
 
     def find(part: slice) -> None:
         rows = (start + part.start, start + part.stop)
-        kernels.find_nearest(sums, offsets, panel, rows, classes, data.subjects, nearest)
+        kernels.find_nearest(sums, offsets, panel, rows, classes, data.outcome.subjects, nearest)
 
     width, total = max(4 * data.block_size, RUN), len(data.usable)
     for first in range(0, total, width):

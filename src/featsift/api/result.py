@@ -1,0 +1,118 @@
+"""The result of `select`."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from featsift.api.inputs import as_table, is_file
+from featsift.errors import InputError, listed, notify, option
+from featsift.report.wording import headline
+from featsift.result.cohort import Cohort, predict_cohort
+from featsift.result.folder import OutputFolder
+from featsift.result.schema import Findings
+from featsift.result.storage import load_findings
+from featsift.runtime.arrays import Array
+
+
+class Result(Findings):
+    """Everything that a run found. It shows its report in a notebook.
+
+    Its attributes are the keys of result.json, which docs/results.md lists. Among them:
+
+    Attributes
+    ----------
+    features : list of str
+        The chosen features. `panel` describes each, and `front` has the other sizes.
+    evaluation : record or None
+        The `verdict`, `error`, `interval` and `measures` on held-out samples.
+    steps, model : records
+        The fitted preparation and model.
+    folder : Path or None
+        Where it was last saved.
+    """
+
+    folder = None
+    was_interrupted = False
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a folder that `save` or the command wrote, in this or any earlier version."""
+        return load_findings(path, cls)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the command's files into a folder, with the report drawn afresh."""
+        from featsift.report.files import FILES
+
+        self.write(OutputFolder.claim(Path(path), Path(path), FILES, overwrite))
+
+    def write(self, folder: OutputFolder) -> None:
+        """Like `save`, into a folder that was claimed before the work began."""
+        from featsift.report.files import result_files
+
+        folder.save(result_files(self), is_partial=self.partial)
+        self.folder = folder.path  # type: ignore[assignment]
+        if self.model.kind == "estimator" or any(s.is_foreign for s in self.steps):
+            notify("JSON cannot hold another library's estimator, so this copy cannot predict.")
+        if stale := sorted(path.name for path in folder.path.glob("predictions*.csv")):
+            notify(f"{listed(stale)} came from the result that this one replaced.")
+
+    def predict(self, new: Any, **options: Any) -> Array:
+        """Each new sample's class or outcome. The arguments are those of `predict_cohort`."""
+        return self.predict_cohort(new, **options).predictions["prediction"].to_numpy()
+
+    def predict_cohort(
+        self,
+        new: Any,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        ignore_scale: bool = False,
+        as_is: bool = False,
+        **reading: Any,
+    ) -> Cohort:
+        """What `featsift predict` gives: a table of `predictions`, and their `score`.
+
+        Parameters
+        ----------
+        new : path, DataFrame, array or Table
+            Features are found by name. An array must have all the columns of the training array.
+        y, groups : array-like, optional
+            The outcome and the subjects. By default the table's columns of the training names.
+        ignore_scale : bool
+            Go on although the values look to be on another scale.
+        as_is : bool
+            The values are log2 counts per million already.
+        **reading
+            The options of `read_table`.
+        """
+        target, group = reading.get("target"), reading.get("group")
+        has_target = isinstance(new, pd.DataFrame) and (target or self.data.target) in new
+        if is_file(new) or (has_target and y is None):
+            panel = self.fitted_panel
+            reading |= {
+                "target": target or self.data.target,
+                "group": group or self.data.group,
+                "log_cpm": reading.get("log_cpm") and not self.data.log_cpm,
+                "categorical": [*reading.get("categorical", ()), *panel.levels],
+                "expected_features": panel.inputs,
+                "target_optional": True,
+            }
+        elif np.shape(new)[1:] not in {(), (self.data.n_features,)} and not hasattr(new, "columns"):
+            raise InputError(f"Pass all {self.data.n_features} columns, or a table with names.")
+        table = as_table(new, y, groups, **reading)
+        for key, name, found in (("target", target, table.y), ("group", group, table.groups)):
+            if name and found is None:
+                raise InputError(f"Nothing is named {name!r} ({option(key)}). Check the spelling.")
+        return predict_cohort(self, table, ignore_scale=ignore_scale, as_is=as_is)
+
+    def __repr__(self) -> str:
+        names = listed(map(self.label, self.features), 30)
+        return f"{headline(self)}\n\n{len(self.panel)} feature(s): {names}"
+
+    def _repr_html_(self) -> str:
+        from featsift.report.page import render_for_notebook
+
+        return render_for_notebook(self)

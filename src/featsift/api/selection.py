@@ -1,0 +1,160 @@
+"""One whole selection, from a table to a result."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from featsift.api.inputs import as_table, check_table, is_file, source_name
+from featsift.api.result import Result
+from featsift.assess.dispatch import Stopped, fingerprint
+from featsift.assess.study import cross_validate, fit_final, plan_study
+from featsift.data.dataset import Dataset, Task
+from featsift.errors import notify, option, recording_notices
+from featsift.io import Table
+from featsift.methods import DEFAULT_METHOD, make_selector, method_name
+from featsift.methods.base import mention_oddities
+from featsift.panel.estimators import as_panel
+from featsift.prepare.recipes import Prepare
+from featsift.report.files import FILES
+from featsift.result.collect import collect, describe_method
+from featsift.result.folder import OutputFolder
+from featsift.runtime.progress import current_watch, should_stop, watch
+from featsift.runtime.seeds import Seed, as_seed
+from featsift.runtime.threads import use_threads
+
+
+def select(
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    method: Any = DEFAULT_METHOD,
+    n_features_to_select: int | None = None,
+    max_features: int | None = None,
+    keep: Sequence[str | int] | None = None,
+    prepare: Prepare = "auto",
+    model: Any = "auto",
+    positive: Any = None,
+    task: Task = "auto",
+    evaluate: bool = True,
+    cv: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    time_limit: float | None = None,
+    progress: bool = False,
+    scheduler: str | None = None,
+    on_read: Callable[[Table, Dataset, str], object] | None = None,
+    command: str | None = None,
+    source: str | None = None,
+    **reading: Any,
+) -> Result:
+    """Choose a panel and test it on held-out samples, as `featsift select` does.
+
+    The parameters that are not described here are those of `PanelClassifier` and `evaluate`.
+
+    Parameters
+    ----------
+    X : path, DataFrame, array, sparse matrix or Table
+        A file or a DataFrame may hold the outcome too: name its column with `target`.
+    method : str, selector, pipeline or panel
+    evaluate : bool, default=True
+        False skips the test on held-out samples.
+    out : path or "auto", optional
+        Save there, and keep finished folds there meanwhile, so that the same call can go on from
+        them. "auto" is a new folder, named after the data.
+    overwrite : bool, default=False
+        Replace an earlier result in that folder.
+    time_limit : float, optional
+        Seconds after which the best panel so far is returned, marked as `partial`.
+    progress : bool, default=False
+        Show progress on a terminal, and let Ctrl-C stop the run as the time limit does.
+    on_read : callable, optional
+        Gets the table, the checked data and the source's name, before any search.
+    command, source : str, optional
+        How the result says that it was made, and from what.
+    **reading
+        The options of `read_table`, such as `target`, `samples` and `drop`.
+    """
+    command = command or _call(locals())
+    selector = make_selector(method) if isinstance(method, str) else method
+    seed, source = as_seed(random_state), source or source_name(X)
+    with recording_notices() as notices, use_threads(n_jobs):
+        table = as_table(X, y, groups, **reading, **({} if keep is None else {"keep": keep}))
+        data = check_table(table, getattr(selector, "task", task) if task == "auto" else task)
+        (on_read or _pass_on_notes)(table, data, source)
+        panel = as_panel(
+            selector,
+            data.outcome,
+            n_features_to_select=n_features_to_select,
+            max_features=max_features,
+            keep=table.keep if len(table.keep) else None,
+            prepare=prepare,
+            model=model,
+        )
+        if panel.random_state is None:
+            panel.random_state = seed
+        study = plan_study(data, panel, positive, seed, cv=cv, with_folds=evaluate)
+        folder = None
+        if out is not None:
+            run = fingerprint(data, panel, study.positive, study.seeds)
+            default = Path(f"featsift-{source.split('.')[0]}")
+            path = None if out == "auto" else Path(out)
+            folder = OutputFolder.claim(path, default, FILES, overwrite, run)
+        evaluation, is_watched = None, progress or time_limit is not None
+        with watch(progress, time_limit) if is_watched else nullcontext(current_watch()) as state:
+            final = fit_final(study)
+            is_partial = should_stop()
+            try:
+                if evaluate and not is_partial:
+                    checkpoint = folder.checkpoint if folder else None
+                    evaluation = cross_validate(
+                        study, final, checkpoint=checkpoint, scheduler=scheduler
+                    )
+            except (Stopped, KeyboardInterrupt):
+                if not should_stop():
+                    raise
+                is_partial = True
+        for row in final.features:
+            if row.may_leak:
+                notify(
+                    f"{row.feature!r} gives the outcome exactly, so it may leak the target. If it "
+                    f"would not be known before the outcome, leave it out with {option('drop')}."
+                )
+        selection = final.training.selection
+        result = Result(
+            command=command,
+            seed=seed,
+            partial=is_partial,
+            notes=list(dict.fromkeys([*table.notes, *notices])),
+            method=describe_method(method_name(selection.selector), selection),
+            **collect(table, source, study, final, evaluation),
+        )
+    result.was_interrupted = state.interrupted.is_set()
+    if folder:
+        result.write(folder)
+    return result
+
+
+def _pass_on_notes(table: Table, data: Dataset, source: str) -> None:
+    for note in table.notes:
+        notify(note)
+    mention_oddities(data)
+
+
+def _call(arguments: dict[str, Any]) -> str:
+    """The call to `select`, with the options that were set."""
+    defaults = select.__kwdefaults__ or {}
+    given = {k: v for k, v in arguments.items() if k in defaults and v is not defaults[k]}
+    given |= arguments["reading"]
+    data = [repr(str(arguments["X"])) if is_file(arguments["X"]) else "X"]
+    if (y := arguments["y"]) is not None:
+        data.append(repr(y) if isinstance(y, str) else "y")
+    options = (
+        f"{k}={k if len(repr(v)) > 200 or hasattr(v, 'shape') else repr(v)}"
+        for k, v in given.items()
+    )
+    return f"featsift.select({', '.join([*data, *options])})"

@@ -1,0 +1,85 @@
+"""The outer folds, and putting their held-out predictions back together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from featsift.data.folds import Fold, folds_for_every_class, make_folds
+from featsift.data.outcomes import Outcome
+from featsift.errors import InputError
+from featsift.runtime.arrays import Array, Indices
+from featsift.runtime.options import check_count
+from featsift.runtime.threads import cached
+
+MIN_FITS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Folds that may hold out each row any number of times."""
+
+    folds: list[Fold]
+
+    @cached
+    def rows(self) -> Indices:
+        """The rows that are ever held out."""
+        return np.unique(np.concatenate([test for _, test in self.folds]))
+
+    @cached
+    def _places(self) -> Indices:
+        """Where each row's first, second, ... prediction is. One with fewer goes round again."""
+        tested = np.concatenate([test for _, test in self.folds])
+        counts = np.unique(tested, return_counts=True)[1]
+        turns = np.arange(counts.max())[:, None] % counts
+        return np.argsort(tested, kind="stable")[np.cumsum(counts) - counts + turns]
+
+    @property
+    def n_repeats(self) -> int:
+        return len(self._places)
+
+    def pool(self, parts: Sequence[Array]) -> Array:
+        """Each fold's held-out values, as an array of shape (n_repeats, n_rows, ...)."""
+        return np.concatenate(parts)[self._places]
+
+
+def check_repeats(n_folds: int, n_repeats: int | None) -> None:
+    check_count("n_folds", n_folds, least=2)
+    if n_repeats is not None:
+        check_count("n_repeats", n_repeats)
+
+
+def plan_splits(
+    outcome: Outcome, n_folds: int, n_repeats: int | None, rng: np.random.Generator, cv: Any = None
+) -> Splits:
+    """The user's `cv`, or else repeated folds; by default enough repeats for ten fits."""
+    if isinstance(cv, Integral):
+        n_folds = int(cv)
+    elif cv is not None:
+        return _given(cv, outcome)
+    check_repeats(n_folds, n_repeats)
+    n_folds = folds_for_every_class(outcome, n_folds)
+    repeats: list[list[Fold]] = []
+    while len(repeats) < n_repeats if n_repeats else sum(map(len, repeats)) < MIN_FITS:
+        repeats.append(make_folds(outcome, n_folds, rng))
+    return Splits([fold for folds in repeats for fold in folds])
+
+
+def _given(cv: Any, outcome: Outcome) -> Splits:
+    rows = np.arange(outcome.n_rows)
+    try:
+        if hasattr(cv, "split"):
+            cv = cv.split(rows[:, None], outcome.labels, outcome.groups)
+        folds = [(np.unique(rows[train]), np.unique(rows[test])) for train, test in cv]
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(f"cv gives no pairs of training and held-out rows: {error}") from error
+    if len(folds) == 0 or min(len(part) for fold in folds for part in fold) == 0:
+        raise InputError("cv must give at least one split, with rows on both of its sides.")
+    if any(np.isin(outcome.subjects[test], outcome.subjects[train]).any() for train, test in folds):
+        unit = "row" if outcome.groups is None else "group"
+        raise InputError(
+            f"cv puts a {unit} on both sides of a split, so the error would be too low."
+        )
+    return Splits(folds)

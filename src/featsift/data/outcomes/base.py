@@ -1,0 +1,175 @@
+"""What every kind of outcome can say about itself."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from featsift.errors import InputError
+from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.threads import cached
+
+Choice = TypeVar("Choice")
+
+
+class Predictions(NamedTuple):
+    """Class numbers or outcomes, and for classes a score from 0 to 1 for each class."""
+
+    values: Array
+    scores: Floats
+
+    def take(self, rows: Indices) -> "Predictions":
+        return Predictions(self.values[rows], self.scores[rows])
+
+
+class Estimate(NamedTuple):
+    """An error and the ends of its 95% interval."""
+
+    error: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(ABC):
+    """What is to be predicted of each row, and which rows belong together.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows,)
+        Class numbers, which index `classes`, or float64 measurements.
+    groups : ndarray of int or None
+        Rows with the same number belong to one subject and are never split.
+    classes : ndarray or None
+        The user's labels, if the outcome has classes. After `take` some may have no row.
+    """
+
+    values: Array
+    groups: Indices | None = None
+    classes: Any = None
+
+    task: ClassVar[str]
+    error_name: ClassVar[str]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def labels(self) -> Array:
+        """The outcome as the user gave it."""
+        return self.values
+
+    @property
+    def strata(self) -> Indices:
+        """Folds and samples keep the share of each of these."""
+        return np.zeros(self.n_rows, dtype=np.intp)
+
+    @cached
+    def counts(self) -> Indices:
+        """The rows of each stratum."""
+        return np.bincount(self.strata, minlength=self.n_classes)
+
+    @cached
+    def weights(self) -> Floats:
+        """Each row's share of the error."""
+        return np.full(self.n_rows, 1 / self.n_rows)
+
+    @cached
+    def subjects(self) -> Indices:
+        """Each row's independent unit, numbered from 0: its group, or else the row itself."""
+        if self.groups is None:
+            return np.arange(self.n_rows)
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    @property
+    def n_subjects(self) -> int:
+        return int(self.subjects.max()) + 1
+
+    def take(self, rows: Indices) -> Self:
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, values=self.values[rows], groups=groups)
+
+    def choose(self, **by_task: Choice) -> Choice:
+        """The argument that is named for this kind. A kind that has none is refused."""
+        if self.task not in by_task:
+            raise InputError(f"This suits {' or '.join(by_task)}, and not a {self.task}.")
+        return by_task[self.task]
+
+    def positive_class(self, named: Any) -> int | None:
+        """The number of the class that sensitivity refers to."""
+        if named is not None:
+            raise InputError(f"A {self.task} has no positive class, but {named!r} was named.")
+        return None
+
+    def confusion(self, predicted: Array) -> pd.DataFrame | None:
+        """True classes in rows and predicted ones in columns, averaged over the repeats."""
+        return None
+
+    @classmethod
+    @abstractmethod
+    def encode(cls, y: pd.Series, groups: Indices | None) -> Self:
+        """From the user's values, none of which is missing."""
+
+    @classmethod
+    @abstractmethod
+    def recognise(cls, y: pd.Series, classes: Any) -> pd.Series:
+        """New samples' outcomes as `values`, with NaN where a model could not know one."""
+
+    @property
+    @abstractmethod
+    def target(self) -> Array:
+        """One number per row that has no unit, for a learner."""
+
+    @property
+    @abstractmethod
+    def responses(self) -> Floats:
+        """Numbers of shape (n_rows, n_responses), for a least-squares search to fit."""
+
+    @property
+    @abstractmethod
+    def chance(self) -> float:
+        """The error of ignoring the features."""
+
+    @abstractmethod
+    def guess(self, n_rows: int) -> Predictions:
+        """What to predict from no features."""
+
+    @abstractmethod
+    def losses(self, predicted: Array) -> Floats:
+        """Each row's loss, scaled so that their weighted mean is the error."""
+
+    @abstractmethod
+    def expected_losses(self, losses: Floats) -> Floats:
+        """The part of each loss that does not add to the error's variance."""
+
+    @abstractmethod
+    def interval(self, error: float, variance: float, reach: Floats) -> Floats:
+        """The errors that lie `reach` standard errors from this one."""
+
+    @abstractmethod
+    def measures(self, found: Predictions, positive: int | None) -> dict[str, float]:
+        """The field's usual measures. Those that the rows cannot give are left out."""
+
+    @abstractmethod
+    def direction(self, correlations: Floats, positive: int | None) -> tuple[str, float]:
+        """Words and a figure for a feature, from its correlation with each response."""
+
+    @abstractmethod
+    def is_restated_by(self, column: Floats, is_text: bool) -> bool:
+        """Whether a feature looks like the outcome under another name."""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """The values in a few words."""
+
+    @staticmethod
+    @abstractmethod
+    def word_error(estimate: Estimate, chance: float) -> tuple[str, str]:
+        """The error as the score that people know, with its interval; and that of guessing."""

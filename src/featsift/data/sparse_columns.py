@@ -1,0 +1,66 @@
+"""Columns that are mostly zero, held as sparse matrices.
+
+Their values decide which they are, and not how the table is stored. So a sparse table and its dense
+copy take the same path through every method, and get the same result.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from featsift.data.dataset import Features
+from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices
+from featsift.runtime.threads import thread_map
+
+_THIN_SHARE = 0.05
+
+
+def find_thin_columns(data: Features, columns: Indices) -> Array:
+    """Which of the columns are numeric, and zero in nearly all rows."""
+    low, high = (ends[columns] for ends in data.ranges)
+    is_thin = (low <= 0) & (high >= 0) & ~data.is_text[columns]
+    is_thin[is_thin] = count_nonzero(data, columns[is_thin]) <= _THIN_SHARE * data.n_rows
+    return is_thin
+
+
+def count_nonzero(data: Features, columns: Indices) -> Indices:
+    """A missing value counts."""
+    if sparse.issparse(data.values):
+        return np.diff(np.append(0, np.cumsum(data.values.data != 0))[data.values.indptr])[columns]
+    counts = thread_map(
+        lambda part: np.count_nonzero(data.columns(part), axis=0), data.split(columns)
+    )
+    return np.concatenate([NO_INDICES, *counts])
+
+
+def fill_sparse(data: Features, columns: Indices) -> Any:
+    """These numeric columns as a CSC array of their own, with the mean in place of each gap."""
+    if sparse.issparse(data.values):
+        values = data.values[:, columns]
+    else:
+        values = sparse.hstack(
+            [sparse.csc_array(data.columns(part)) for part in data.split(columns)], "csc"
+        )
+    values.eliminate_zeros()
+    if (is_gap := np.isnan(values.data)).any():
+        owners = _owners(values)
+        sums = np.bincount(owners, np.where(is_gap, 0, values.data), len(columns))
+        n_known = data.n_rows - np.bincount(owners[is_gap], minlength=len(columns))
+        values.data[is_gap] = (sums / np.maximum(n_known, 1))[owners[is_gap]]
+    return values
+
+
+def scale_sparse(data: Features, columns: Indices) -> Any:
+    """Like `fill_sparse`, in float64 with a standard deviation of 1. They are not centred."""
+    values = fill_sparse(data, columns).astype(np.float64)
+    owners, counts = _owners(values), np.diff(values.indptr)
+    means = np.bincount(owners, values.data, len(columns)) / data.n_rows
+    squares = np.bincount(owners, np.square(values.data - means[owners]), len(columns))
+    spreads: Floats = np.sqrt((squares + (data.n_rows - counts) * means**2) / data.n_rows)
+    values.data /= np.where(spreads > 0, spreads, 1)[owners]
+    return values
+
+
+def _owners(values: Any) -> Indices:
+    return np.repeat(np.arange(values.shape[1]), np.diff(values.indptr))

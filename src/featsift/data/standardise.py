@@ -1,0 +1,140 @@
+"""Complete, unit-free numbers for methods that cannot take missing values or text."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from featsift.data.dataset import Features
+from featsift.data.sparse_columns import fill_sparse
+from featsift.runtime.arrays import Floats, Indices
+from featsift.runtime.records import Record
+
+# A text column's rarer levels share the all-zero pattern, which bounds its width.
+MAX_LEVELS = 64
+
+
+class Standardiser(Record):
+    """Centres and scales columns as learnt from training rows. Missing values become 0, the mean.
+
+    A text column becomes one indicator per level, scaled so that together they vary as much as
+    one numeric column. So there can be more outputs than columns.
+
+    Attributes
+    ----------
+    columns : ndarray
+        The data set's columns that are used.
+    owners : ndarray
+        For each output, the place of its column in `columns`; never falling.
+    levels : ndarray
+        For each output, the level number that it indicates, or -1 for a numeric column.
+    centres, spreads : ndarray
+        For each output, what is subtracted and what it is then divided by.
+    """
+
+    columns: Indices
+    owners: Indices
+    levels: Indices
+    centres: Floats
+    spreads: Floats
+
+    @classmethod
+    def fit(cls, data: Features, columns: Indices) -> "Standardiser":
+        centres, spreads = np.empty((2, len(columns)))
+
+        def measure(part: slice) -> None:
+            centres[part], spreads[part] = _moments(data.columns(columns[part]))
+
+        data.each_block(measure, len(columns))
+        widths = np.ones(len(columns), dtype=np.intp)
+        shares = {}
+        for place in np.flatnonzero(data.is_text[columns]):
+            codes = data.columns(columns[[place]]).ravel()
+            counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=1)
+            shares[place] = counts / max(counts.sum(), 1)
+            widths[place] = np.clip(np.count_nonzero(counts), 1, MAX_LEVELS)
+        owners = np.repeat(np.arange(len(columns)), widths)
+        levels, centres, spreads = np.full(len(owners), -1), centres[owners], spreads[owners]
+        for place, share in shares.items():
+            own = slice(*np.searchsorted(owners, [place, place + 1]))
+            levels[own] = np.sort(np.argsort(-share, kind="stable")[: widths[place]])
+            centres[own] = share[levels[own]]
+            spreads[own] = np.sqrt(centres[own] @ (1 - centres[own])) or 1
+        return cls(columns=columns, owners=owners, levels=levels, centres=centres, spreads=spreads)
+
+    def transform(self, data: Features, dtype: Any = np.float32) -> Floats:
+        """An array of shape (n_rows, n_outputs), whose columns are contiguous."""
+        result = np.empty((data.n_rows, len(self.owners)), dtype=dtype, order="F")
+
+        def fill(part: slice) -> None:
+            result[:, part] = self.scale(data.columns(self.columns[self.owners[part]]), part)
+
+        data.each_block(fill, len(self.owners))
+        return result
+
+    def scale(self, block: Floats, outputs: slice = slice(None)) -> Floats:
+        """Standardise raw values that are laid out with one column per output."""
+        block = block.astype(np.float64)
+        levels = self.levels[outputs]
+        if (text := levels >= 0).any():
+            codes = block[:, text]
+            block[:, text] = np.where(np.isnan(codes), np.nan, codes == levels[text])
+        block -= self.centres[outputs]
+        block /= self.spreads[outputs]
+        block[np.isnan(block)] = 0
+        return block
+
+
+def _moments(block: Floats) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of each column's observed values; 1 for no spread."""
+    block = block.astype(np.float64)
+    missing = np.isnan(block)
+    counts = np.maximum(len(block) - missing.sum(axis=0), 1)
+    # Measuring from an observed value gives a constant column a spread of exactly 0.
+    origin = np.nan_to_num(np.fmax.reduce(block, axis=0))
+    block -= origin
+    block[missing] = 0
+    means = block.sum(axis=0) / counts
+    block -= means
+    block[missing] = 0
+    spreads = np.sqrt(np.einsum("ij,ij->j", block, block) / counts)
+    return origin + means, np.where(spreads > 0, spreads, 1)
+
+
+def standardise(
+    data: Features, columns: Indices, dtype: Any = np.float32
+) -> tuple[Floats, Indices]:
+    """Standardised columns, and for each the place in `columns` of the feature it came from."""
+    standardiser = Standardiser.fit(data, columns)
+    return standardiser.transform(data, dtype), standardiser.owners
+
+
+def output_starts(data: Features, columns: Indices) -> Indices:
+    """Where each column's outputs begin, with text as indicators, and where the last one ends."""
+    widths, is_text = np.ones(len(columns), dtype=np.intp), data.is_text[columns]
+    widths[is_text] = np.bincount(Standardiser.fit(data, columns[is_text]).owners)
+    return np.concatenate([[0], np.cumsum(widths)])
+
+
+def fill_and_encode(data: Features, columns: Indices) -> tuple[Any, Indices]:
+    """Like `standardise`, but values keep their own units and a sparse table stays sparse.
+
+    This suits code that needs counts or signs as they are, such as scikit-learn's `chi2`.
+    """
+    whole = data.whole
+    stored = whole.data if sparse.issparse(whole) else whole
+    if not data.levels and not np.isnan(stored.sum()):
+        is_whole = np.array_equal(columns, np.arange(data.n_features))
+        return whole if is_whole else whole[:, columns], np.arange(len(columns))
+    if sparse.issparse(data.values):
+        return fill_sparse(data, columns), np.arange(len(columns))
+    scaler = Standardiser.fit(data, columns)
+    values = np.empty((data.n_rows, len(scaler.owners)), dtype=whole.dtype, order="F")
+
+    def fill(part: slice) -> None:
+        block, levels = data.columns(columns[scaler.owners[part]]), scaler.levels[part]
+        known = np.where(levels >= 0, block == levels, block)
+        values[:, part] = np.where(np.isnan(block), scaler.centres[part], known)
+
+    data.each_block(fill, len(scaler.owners))
+    return values, scaler.owners

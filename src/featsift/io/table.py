@@ -1,0 +1,204 @@
+"""From a file to features, an outcome and an account of what was understood."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from featsift.errors import InputError, listed
+from featsift.io.formats.annotation import annotate
+from featsift.io.formats.detect import read_frame, read_source
+from featsift.io.formats.source import Options
+from featsift.io.layout import cautions, roles, subjects
+from featsift.io.layout.columns import Typing, find_id_columns
+from featsift.io.layout.joins import identify_samples
+from featsift.io.layout.matrix import Counting, build_matrix
+from featsift.io.layout.orientation import orient
+from featsift.io.names import Namesake, find_namesakes, matches
+from featsift.runtime.text import fold
+
+File = str | PathLike[str]
+
+
+@dataclass
+class Table:
+    """A data file as `read_table` understood it.
+
+    Attributes
+    ----------
+    X : DataFrame or CSR array of shape (n_samples, n_features)
+        Float and categorical columns, indexed by sample id. Sparse formats stay sparse.
+    feature_names : list of str
+        Unique: a second `a` is called `a (2)`.
+    sample_ids : list of str
+        From the file, or else row numbers from 1.
+    y, groups : Series or None
+        Named as in the file, and indexed like `X`.
+    keep : list of str
+        The features that `keep` named, as they are called in `feature_names`.
+    annotations : DataFrame
+        By feature name: `symbol` and `description`, where known.
+    id_columns : list of str
+        Columns that label the samples, and so are not features.
+    notes : list of str
+        Sentences for the user: what was joined, left out or looks wrong.
+    read_shares : dict or None
+        After `log_cpm`, each counted gene's share of all reads.
+    namesakes : dict
+        For each feature that shares its name in the file: how many do, and the nearest other
+        names before and after it.
+    """
+
+    X: Any
+    feature_names: list[str]
+    sample_ids: list[str]
+    y: pd.Series | None
+    groups: pd.Series | None
+    keep: list[str]
+    annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    id_columns: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    read_shares: Mapping[str, float] | None = None
+    namesakes: Mapping[str, Namesake] = field(default_factory=dict)
+
+
+def read_table(
+    path: File | pd.DataFrame,
+    *,
+    target: str | None = None,
+    group: str | None = None,
+    keep: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    samples: File | None = None,
+    sample_id: str | None = None,
+    annotation: File | None = None,
+    features_in: Literal["rows", "columns"] | None = None,
+    log_cpm: bool = False,
+    covariates: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    text_as_missing: bool = False,
+    encoding: str = "utf-8-sig",
+    decimal: Literal[".", ","] | None = None,
+    no_header: bool = False,
+    worksheet: str | None = None,
+    samples_worksheet: str | None = None,
+    layer: str | None = None,
+    target_optional: bool = False,
+    expected_features: Sequence[str] = (),
+    expected_shares: Mapping[str, float] | None = None,
+) -> Table:
+    """Read a data file in any supported format, with samples as rows.
+
+    Names of columns are matched exactly, or else in any letter case and spacing.
+
+    Parameters
+    ----------
+    path : path or DataFrame
+        CSV, TSV, xlsx, Parquet, GEO series matrix, GCT, featureCounts, ARFF, .mat, h5ad or
+        svmlight. The content tells which. Text may be gzipped.
+    target : str, optional
+        The outcome, in the data or the sample sheet. ARFF, .mat, svmlight and CLS have their
+        own. Samples without an outcome are left out.
+    group : str, optional
+        The column that says which samples come from one subject. By default a column of subjects
+        or ids that repeats; "" for none. With `target_optional` it may be absent too.
+    keep, drop : sequence of str
+        Features, or gene symbols, to insist on and to leave out. A column of the sample sheet is
+        a feature only if `keep` names it.
+    samples : path, optional
+        A sample sheet, which is joined by id, or a CLS file.
+    sample_id : str, optional
+        The column of sample ids, where it cannot be told.
+    annotation : path, optional
+        A table of the features' symbols and descriptions.
+    features_in : {"rows", "columns"}, optional
+        By default, told from where the sheet's ids or the given names turn up.
+    log_cpm : bool
+        Replace raw counts by log2(1 + counts per million).
+    covariates : sequence of str
+        Numeric columns of the data that are not counts, such as age. `log_cpm` leaves them alone.
+    categorical : sequence of str
+        Columns to read as categories although they hold numbers.
+    text_as_missing : bool
+        Read words in a column of numbers as missing, instead of refusing them.
+    encoding : str
+        Of every text file. The default is UTF-8, with or without a byte-order mark.
+    decimal : {".", ","}, optional
+        The data's decimal mark, where its numbers do not tell.
+    no_header : bool
+        The data has no names. Its columns are called x1, x2, ...
+    worksheet, samples_worksheet : str, optional
+        The sheet to read, where `path` or `samples` is a workbook.
+    layer : str, optional
+        The matrix to read from an h5ad file: a layer, "raw" or "X".
+    target_optional : bool
+        For new samples: the outcome may be absent, and samples without one stay.
+    expected_features : sequence of str
+        The features of a fitted model. They show which way round the table is, may come from
+        the sample sheet, and are never taken for ids. Other text columns are left out.
+    expected_shares : dict, optional
+        The `read_shares` of that model's training data. `log_cpm` then counts the same genes.
+    """
+    keep, drop, categorical = ([v] if isinstance(v, str) else v for v in (keep, drop, categorical))
+    if features_in not in (None, "rows", "columns") or decimal not in (None, ".", ","):
+        raise InputError("features_in is 'rows' or 'columns', and decimal is '.' or ','.")
+    named = [name for name in (target, group, sample_id, *categorical) if name]
+    options = Options(
+        encoding, decimal, no_header, worksheet, layer, expected_features, set(map(fold, named))
+    )
+    source = (
+        read_frame(path) if isinstance(path, pd.DataFrame) else read_source(Path(path), options)
+    )
+    sheet = None
+    if samples:
+        sheet_options = Options(encoding, decimal, worksheet=samples_worksheet, all_labels=True)
+        sheet = read_source(Path(samples), sheet_options)
+    orient(source, sheet, features_in, sample_id, [*named, *expected_features])
+    # Ids are found first, because a join that leaves out samples breaks a run of row numbers.
+    ids = find_id_columns(source, exempt=[target or source.target, *categorical])
+    ids = identify_samples(source, sheet, sample_id, ids)
+    if annotation:
+        facts = read_source(Path(annotation), Options(encoding, ".", all_labels=True))
+        annotate(source, facts.grid)
+    for name in categorical:
+        # The caller names the expected features that are absent, all at once.
+        if name not in expected_features or name in source.names():
+            source.categorical.add(source.resolve(name, "--categorical"))
+
+    typing = Typing(source, text_as_missing)
+    y = groups = None
+    if target := roles.name_outcome(source, target, target_optional, expected_features):
+        y = roles.read_outcome(source, target, typing, target_optional)
+    if group and (not target_optional or matches(group, source.names())):
+        groups = subjects.read_groups(source, group)
+    elif group is None and y is not None and not target_optional:
+        groups = subjects.find_groups(source, set(ids), [str(y.name), *keep, *categorical])
+    taken = [str(column.name) for column in (y, groups) if column is not None]
+    choice = roles.choose_features(source, ids, taken, keep, drop, set(expected_features))
+    doubts = cautions.find_cautions(source, y, groups)
+    counting = None
+    if log_cpm:
+        named = [source.resolve(name, "--covariate") for name in covariates if name]
+        counting = Counting(named, expected_shares)
+        doubtful = [name for name in choice.keep if name in choice.names]
+        if doubtful and not covariates and source.features_in != "rows":
+            raise InputError(
+                f"--log-cpm cannot tell whether {listed(doubtful)} hold counts. Name each column "
+                "that does not with --covariate, or pass --covariate '' if all are genes."
+            )
+    namesakes = find_namesakes(source.grid.header)
+    X = build_matrix(source, choice, typing, counting, is_new=bool(expected_features))
+    if typing.blanked:
+        source.notes.append(f"Words were read as missing in {listed(typing.blanked)}.")
+    names = choice.names + choice.from_sheets
+    annotations = source.annotations.reindex(choice.columns).set_axis(choice.names).reindex(names)
+    notes = source.notes + doubts
+    table = Table(
+        X, names, source.sample_ids, y, groups, choice.keep, annotations, choice.id_columns, notes
+    )
+    table.read_shares = counting.shares if counting else None
+    table.namesakes = namesakes
+    return table

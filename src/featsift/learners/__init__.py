@@ -1,0 +1,1 @@
+"""Neighbours, forests and any estimator, with their compiled kernels and their errors."""

@@ -1,0 +1,1 @@
+"""Evolutionary searches over subsets: one loop, LMSSS and its rivals."""

@@ -1,0 +1,1 @@
+"""Interval-valued weighted feature ranking."""

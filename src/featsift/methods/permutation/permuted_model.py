@@ -1,0 +1,182 @@
+"""The model whose features are shuffled, with the rows that it is scored on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import parallel_config
+from scipy import sparse
+from sklearn.base import is_classifier, is_regressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.validation import check_is_fitted
+
+from featsift.data.dataset import Dataset
+from featsift.data.folds import make_folds
+from featsift.data.outcomes import Classes, Measurement, Outcome
+from featsift.data.standardise import standardise
+from featsift.errors import InputError, listed
+from featsift.learners.estimator import check_estimator_suits, seeded
+from featsift.learners.forests import TreeTable, self_setting_forest
+from featsift.methods.permutation.shuffled_forest import is_forest
+from featsift.runtime.arrays import Array, Indices
+from featsift.runtime.seeds import draw_seed
+from featsift.runtime.threads import n_threads
+
+# These split by the order of a column's values alone.
+_ORDINAL = {
+    RandomForestClassifier,
+    RandomForestRegressor,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """A fitted model, and a table in the form that it takes.
+
+    Attributes
+    ----------
+    table : ndarray, sparse matrix or DataFrame of shape (n_rows, n_inputs)
+    owners : ndarray of shape (n_inputs,)
+        The data's column behind each input. A text column may have several inputs.
+    truth : Outcome
+        The table's outcome, with the model's own `classes_`.
+    """
+
+    model: Any
+    table: Any
+    owners: Indices
+    truth: Outcome
+
+
+def is_fitted(model: Any) -> bool:
+    try:
+        check_is_fitted(model)
+    except (NotFittedError, TypeError, AttributeError):
+        return False
+    return True
+
+
+def train_model(
+    data: Dataset, estimator: Any, rng: np.random.Generator, *, hold_out: bool, n_trees: int = 100
+) -> FittedModel:
+    """Fit a copy of the estimator on unit-free columns, on all rows or on three quarters."""
+    columns, seed = data.usable if len(data.usable) else np.arange(1), draw_seed(rng)
+    if estimator is not None:
+        check_estimator_suits(estimator, data.outcome)
+    if estimator is None or type(estimator) in _ORDINAL:
+        ranked = TreeTable.of(data, columns)
+        table, owners = ranked.values, ranked.owners
+    else:
+        table, owners = standardise(data, columns)
+    truth = data.outcome
+    if truth.n_classes and truth.classes.dtype.kind == "f" and (truth.classes % 1).any():
+        # scikit-learn takes labels such as 0.5 and 1.5 for measurements.
+        truth = replace(truth, classes=np.arange(data.outcome.n_classes))
+    train: Any = slice(None)
+    if hold_out:
+        train, test = make_folds(data.outcome, 4, rng)[0]
+        test = test[np.isin(truth.strata[test], truth.strata[train])]
+        if len(test) < 2:
+            raise InputError("There are too few samples to hold any out. Pass version='v2'.")
+    seen = table[train] if hold_out else table
+    if estimator is None:
+        model = _default_forest(seen, ranked.target[train], truth, n_trees, seed)
+    else:
+        model = _fit(seeded(estimator, seed), seen, truth.labels[train])
+    if hold_out:
+        table, truth = table[test], truth.take(test)
+    return FittedModel(model, table, columns[owners], _in_model_classes(truth, model))
+
+
+def adopt_model(model: Any, data: Dataset, frame: pd.DataFrame | None) -> FittedModel:
+    """Check that the user's fitted model suits the data. `frame` is X, if that was a DataFrame."""
+    model = model.estimator if isinstance(model, FrozenEstimator) else model
+    name = type(model).__name__
+    if not hasattr(model, "__sklearn_tags__") or not hasattr(model, "predict"):
+        raise InputError(f"{name} cannot predict as a scikit-learn model does. Pass one that can.")
+    check_estimator_suits(model, data.outcome)
+    if not is_fitted(model):
+        raise InputError(
+            f"{name} is not fitted. Fit it first. To keep it fitted through `clone` or "
+            "cross-validation, wrap it in sklearn.frozen.FrozenEstimator."
+        )
+    if not is_classifier(model) and not is_regressor(model):
+        raise InputError(f"{name} cannot predict the target. Pass a classifier or a regressor.")
+    owners, table = _match_columns(model, data, frame)
+    try:
+        shape = np.shape(model.predict(table))
+    except Exception as error:
+        raise InputError(
+            f"{name} cannot predict from X. Pass X in the form that it was fitted on. "
+            f"It said: {error}"
+        ) from error
+    if shape not in {(data.n_rows,), (data.n_rows, 1)}:
+        raise InputError(f"{name} predicts several targets. Pass a model of y alone.")
+    truth = _in_model_classes(data.outcome, model)
+    return FittedModel(model, table, owners, truth)
+
+
+def _match_columns(model: Any, data: Dataset, frame: pd.DataFrame | None) -> tuple[Indices, Any]:
+    name, advice = type(model).__name__, "Pass the columns that it was fitted on, or fit it again."
+    if (count := getattr(model, "n_features_in_", data.n_features)) != data.n_features:
+        raise InputError(
+            f"{name} was fitted on {count} columns, but X has {data.n_features}. {advice}"
+        )
+    owners, names = np.arange(data.n_features), getattr(model, "feature_names_in_", None)
+    # A checked data set may have come from a DataFrame. An array's columns are x0, x1, ...
+    if frame is None and names is not None and data.names[0] != "x0":
+        frame = data.to_frame()
+    if frame is None:
+        if data.levels:
+            return owners, data.to_frame().to_numpy()
+        if names is None or sparse.issparse(data.values):
+            return owners, data.whole
+        return owners, pd.DataFrame(data.whole, columns=names)
+    if names is None:
+        return owners, frame if data.levels else data.whole
+    owners = pd.Index(data.names).get_indexer(names)
+    if (owners < 0).any():
+        raise InputError(
+            f"{name} was fitted on other columns: X lacks {listed(names[owners < 0])}. {advice}"
+        )
+    return owners, frame.iloc[:, owners]
+
+
+def _in_model_classes(truth: Outcome, model: Any) -> Outcome:
+    if truth.classes is None:
+        return truth
+    known = np.asarray(getattr(model, "classes_", truth.classes))
+    numbers = {label: number for number, label in enumerate(known.tolist())}
+    target = np.array([numbers.get(label, -1) for label in truth.classes.tolist()])[truth.values]
+    if (target < 0).any():
+        raise InputError(
+            f"y holds {listed(pd.unique(truth.labels[target < 0]))}, but {type(model).__name__} "
+            f"was fitted on the classes {listed(known)}. Pass y with the model's own labels."
+        )
+    return replace(truth, values=target, classes=known)
+
+
+def _default_forest(table: Any, target: Array, truth: Outcome, n_trees: int, seed: int) -> Any:
+    """Grown on class numbers or standardised outcomes, and then put in the user's terms."""
+    forest = self_setting_forest(truth, n_trees, seed).fit(table, target)
+    if isinstance(truth, Classes):
+        forest.classes_ = truth.classes[forest.classes_]
+    if isinstance(truth, Measurement):
+        for member in forest:
+            member.tree_.value[:] = member.tree_.value * truth.spread + truth.centre
+    return forest
+
+
+def _fit(model: Any, table: Any, labels: Array) -> Any:
+    if not is_forest(model) or not hasattr(model, "n_jobs"):
+        return model.fit(table, labels)
+    with parallel_config(backend="threading"):
+        model.set_params(n_jobs=n_threads()).fit(table, labels)
+    # Threads would add up the trees' predictions in an order that varies.
+    return model.set_params(n_jobs=1)

@@ -1,1 +1,0 @@
-"""The error of a batch of subsets."""

@@ -1,0 +1,1 @@
+"""The fitted panel: preparation, then selection, then a model."""

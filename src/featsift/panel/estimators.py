@@ -1,0 +1,186 @@
+"""The panel as a scikit-learn estimator."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from featsift.data.checks import as_frame_or_array, check_dataset
+from featsift.data.dataset import Dataset, Task
+from featsift.data.outcomes import Outcome, Predictions
+from featsift.errors import InputError
+from featsift.learners.estimator import seeded
+from featsift.methods import DEFAULT_METHOD, make_selector
+from featsift.methods.base import Selector, mention_oddities
+from featsift.panel.fitting import check_model
+from featsift.panel.selecting import check_selector, fit_selector
+from featsift.panel.training import Training
+from featsift.prepare.recipes import Prepare, fit_steps, step_names
+from featsift.runtime.arrays import Array, Floats
+from featsift.runtime.seeds import Seed, as_seed
+from featsift.runtime.threads import use_threads
+
+
+@dataclass(repr=False, eq=False)
+class PanelEstimator(BaseEstimator):
+    """Prepares the columns, chooses a few, and fits a model to those.
+
+    Parameters
+    ----------
+    selector : str, selector or pipeline, optional
+        A method's name, or any scikit-learn selector; by default `AutoSelector`. What a pipeline
+        does to the columns reaches the model too.
+    prepare : str or list of str, default="auto"
+        The names of preparation steps, or "none".
+    model : {"auto", "linear", "kernel", "forest"} or estimator, default="auto"
+        "auto" is logistic or ridge regression, unless inner cross-validation clearly prefers a
+        support vector machine. An estimator gets the standardised panel.
+    max_features, n_features_to_select, keep, n_jobs
+        As for every selector. Those that are given replace the selector's own.
+    random_state : int, Generator or RandomState, default=0
+        Seeds the selector and the model, where they have no seed of their own.
+
+    Attributes
+    ----------
+    panel_ : Panel
+        The fitted `steps` and `model`, and the `inputs` that must be measured.
+    selector_ : estimator
+        The fitted copy of the selector.
+    support_ : bool array of shape (n_features,)
+    """
+
+    selector: Any = None
+    prepare: Prepare = "auto"
+    model: Any = "auto"
+    max_features: int | None = None
+    random_state: Seed = 0
+    _: KW_ONLY
+    n_features_to_select: int | None = None
+    keep: Sequence[str | int] | None = None
+    n_jobs: int | None = None
+
+    task: ClassVar[Task]
+    # With metadata routing on, groups reach `fit` without anyone having to ask.
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Prepare, select and fit. The arguments are those of every selector's `fit`."""
+        if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1 and not hasattr(y, "iloc"):
+            y = column_or_1d(y, warn=True)
+        X = as_frame_or_array(X)
+        data = check_dataset(X, y, groups=groups, task=self.task)
+        mention_oddities(data)
+        self.train(data)
+        validate_data(self, X, skip_check_array=True)
+        return self
+
+    def check(self, outcome: Outcome) -> None:
+        """Refuse bad options before any work."""
+        if outcome.task != self.task:
+            raise InputError(f"{type(self).__name__} does not take a {outcome.task}.")
+        step_names(self.prepare)
+        check_model(self.model, outcome)
+        check_selector(selector := self._selector())
+        if isinstance(selector, Selector):
+            selector.check(outcome)
+
+    def train(self, data: Dataset) -> Training:
+        """Fit to checked data, and return the fit with its rows, which the estimator forgets."""
+        self.check(data.outcome)
+        seed, start = as_seed(self.random_state), time.perf_counter()
+        selector = seeded(self._selector(), seed)
+        keep = getattr(selector, "keep", None) if self.keep is None else self.keep
+        with use_threads(self.n_jobs):
+            steps, prepared = fit_steps(self.prepare, data, data.find(keep))
+            selection = fit_selector(
+                selector,
+                prepared,
+                keep=self.keep,
+                n_features_to_select=self.n_features_to_select,
+                max_features=self.max_features,
+            )
+            seconds = time.perf_counter() - start
+            training = Training(steps, prepared, selection, self.model, seed, seconds)
+            self.panel_, self.selector_ = training.panel, selection.selector
+        self.support_ = np.isin(np.arange(data.n_features), selection.chosen)
+        self.n_features_in_, self._names = data.n_features, data.names
+        if data.outcome.n_classes:
+            self.classes_ = data.outcome.classes
+        return training
+
+    def get_support(self, indices: bool = False) -> Array:
+        """The chosen features, as a mask or as column indices."""
+        check_is_fitted(self)
+        return np.flatnonzero(self.support_) if indices else self.support_
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the chosen features."""
+        mask = self.get_support()
+        return np.asarray(self._names if input_features is None else input_features, object)[mask]
+
+    def predict(self, X: Any) -> Array:
+        """Predict new samples. A DataFrame needs only the panel's inputs, in any order."""
+        predicted = self._predict(X).values
+        return self.classes_[predicted] if self.panel_.model.classes else predicted
+
+    def _predict(self, X: Any) -> Predictions:
+        check_is_fitted(self)
+        X, names = as_frame_or_array(X), None
+        if not isinstance(X, pd.DataFrame) or self._is_positional(X):
+            if X.shape[1] != self.n_features_in_:
+                raise InputError(
+                    f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input. Pass all, or a DataFrame."
+                )
+            names = self._names
+        with use_threads(self.n_jobs):
+            return self.panel_.predict(self.panel_.match(X, names))
+
+    def _is_positional(self, X: pd.DataFrame) -> bool:
+        """Whether `fit` saw an array, whose columns a DataFrame can only match by place."""
+        is_unnamed = self._names[0] == "x0" and not hasattr(self, "feature_names_in_")
+        return is_unnamed and not set(self.panel_.inputs) <= set(X.columns)
+
+    def _selector(self) -> Any:
+        selector = DEFAULT_METHOD if self.selector is None else self.selector
+        return make_selector(selector) if isinstance(selector, str) else selector
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+class PanelClassifier(ClassifierMixin, PanelEstimator):
+    __doc__ = PanelEstimator.__doc__
+    task = "classification"
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each sample's probability of each of `classes_`."""
+        return self._predict(X).scores
+
+
+class PanelRegressor(RegressorMixin, PanelEstimator):
+    __doc__ = PanelEstimator.__doc__
+    task = "regression"
+
+
+def as_panel(subject: Any, outcome: Outcome, **options: Any) -> PanelEstimator:
+    """A panel around a selector. One that is a panel already takes the options that were set."""
+    if not isinstance(subject, PanelEstimator):
+        kind = outcome.choose(classification=PanelClassifier, regression=PanelRegressor)
+        subject = kind(subject, random_state=None)
+    given = {name: value for name, value in options.items() if not _is_default(value)}
+    panel = clone(subject).set_params(**given)
+    panel.check(outcome)
+    return panel
+
+
+def _is_default(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value == "auto")

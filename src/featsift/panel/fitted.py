@@ -1,0 +1,55 @@
+"""A fitted panel: all that a prediction needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.data.cohort import match_cohort
+from featsift.data.dataset import Features
+from featsift.data.outcomes import Predictions
+from featsift.panel.models import AnyModel
+from featsift.prepare.recipes import AnyStep
+from featsift.prepare.step import Samples
+from featsift.runtime.arrays import Array
+from featsift.runtime.records import Record
+
+
+class Panel(Record):
+    """The fitted preparation `steps`, and the `model` of the chosen features."""
+
+    steps: list[AnyStep]
+    model: AnyModel
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that must be measured."""
+        needed = self.model.features
+        for step in reversed(self.steps):
+            needed = step.inputs(needed)
+        return needed
+
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        """The levels of the inputs that are text."""
+        from_steps = (pair for step in self.steps for pair in step.text_levels().items())
+        return self.model.levels | dict(from_steps)
+
+    def match(self, X: Any, names: Sequence[str] | Array | None) -> Features:
+        """New samples' inputs, found by name. `names` default to a DataFrame's own."""
+        others = dict.fromkeys(name for step in self.steps for name in step.other_inputs())
+        return match_cohort(X, names, self.inputs, self.levels, list(others))
+
+    def prepare(self, data: Samples) -> Samples:
+        """The model's features, from a table that has the inputs."""
+        for step in self.steps:
+            data = step.apply(data)
+        return data.take_columns(pd.Index(data.names).get_indexer(self.model.features))
+
+    def predict(self, data: Features) -> Predictions:
+        return self.model.predict(self.prepare(data))
+
+    def labels(self, found: Predictions) -> Array:
+        classes = self.model.classes
+        return found.values if classes is None else np.array(classes)[found.values]

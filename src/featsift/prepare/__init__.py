@@ -1,0 +1,1 @@
+"""The steps that prepare columns before selection, and again before each prediction."""

@@ -1,0 +1,145 @@
+"""Predicting a new cohort from a result, and scoring it where its outcome is known."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.assess.intervals import estimate_error
+from featsift.data.dataset import Features
+from featsift.data.outcomes import Estimate, Outcome, Predictions
+from featsift.errors import InputError, listed, notify
+from featsift.io import Table
+from featsift.io.names import Namesake
+from featsift.panel.fitted import Panel
+from featsift.prepare.counts import LogCpm
+from featsift.prepare.recipes import AnyStep
+from featsift.result.samples import find_training_samples
+from featsift.result.scale import check_scale
+from featsift.result.schema import Findings
+from featsift.runtime.arrays import Array
+from featsift.runtime.threads import use_threads
+
+# Fewer rows may all be of one class, or all lack a feature, by chance.
+_ROWS_OF_A_COHORT = 10
+
+
+@dataclass(frozen=True)
+class CohortScore:
+    """The figures of the samples whose `outcome` is known, and their `predictions`."""
+
+    outcome: Outcome
+    predictions: Predictions
+    estimate: Estimate | None
+    measures: dict[str, float]
+    positive: Any
+    is_of_training_samples: bool = False
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """A row of `predictions` for each sample, their `score`, and the reader's `notes`."""
+
+    predictions: pd.DataFrame
+    score: CohortScore | None
+    notes: list[str]
+
+
+def predict_cohort(result: Findings, table: Table, *, ignore_scale: bool, as_is: bool) -> Cohort:
+    panel = result.fitted_panel
+    if as_is or table.read_shares is not None:
+        steps: list[AnyStep] = [step for step in panel.steps if not isinstance(step, LogCpm)]
+        panel = Panel(steps=steps, model=panel.model)
+    _check_namesakes(panel.inputs, table.namesakes, result.namesakes)
+    with use_threads(None):
+        values = panel.prepare(panel.match(table.X, table.feature_names))
+        is_blank = _check_gaps(values)
+        if not ignore_scale:
+            check_scale(values, result.scales)
+        found = panel.model.predict(values)
+    if result.partial:
+        notify("This result is partial: its run was stopped early, and it was never evaluated.")
+    frame = pd.DataFrame({"sample": table.sample_ids, "prediction": panel.labels(found)})
+    classes = panel.model.classes or []
+    for name, scores in zip(classes, found.scores.T, strict=True):
+        frame[f"{panel.model.score_name} of {name}"] = scores
+    if is_blank.any():
+        frame = frame.astype({"prediction": object})
+        frame.iloc[is_blank, 1:] = None
+        blank = listed(frame["sample"][is_blank])
+        notify(f"These samples have no panel values, and so no prediction: {blank}.")
+    called = frame["prediction"].dropna()
+    if classes and len(called) >= _ROWS_OF_A_COHORT and called.nunique() == 1:
+        notify(
+            f"Every sample is predicted to be {called.iloc[0]}. Unless you expect that, check "
+            "that they were measured and normalised as the training samples were."
+        )
+    if table.y is None:
+        return Cohort(frame, None, table.notes)
+    observed = table.y.reset_index(drop=True)
+    frame["observed"] = observed.convert_dtypes() if classes else observed
+    y = observed.mask(is_blank).astype(object)
+    # Samples that trained the model would flatter it, so they count only if no others do.
+    is_repeat = find_training_samples(values, table.sample_ids, result.samples) & y.notna()
+    if is_repeat.sum() == y.count():
+        score = _score(result, found, y, table.groups)
+        score = score and replace(score, estimate=None, is_of_training_samples=True)
+    else:
+        if is_repeat.any():
+            notify(f"{is_repeat.sum():,} sample(s) trained this model, and so are not scored.")
+        score = _score(result, found, y.mask(is_repeat), table.groups)
+    return Cohort(frame, score, table.notes)
+
+
+def _check_gaps(values: Features) -> Array:
+    """Which samples have nothing to go on, so that a prediction would only be the training mean."""
+    is_gap: Any = np.isnan(values.columns(slice(None)))
+    is_empty = is_gap.all(axis=0)
+    if is_empty.any() and (is_empty.all() or values.n_rows >= _ROWS_OF_A_COHORT):
+        raise InputError(f"The new data has no values for {listed(values.names[is_empty], 30)}.")
+    if is_gap.any():
+        notify(f"{is_gap.sum()} missing value(s) in the panel were filled with the training mean.")
+    return is_gap.all(axis=1) & is_gap.any(axis=1)
+
+
+def _check_namesakes(
+    inputs: list[str], new: Mapping[str, Namesake], trained: Mapping[str, Namesake] | None
+) -> None:
+    """Only its place tells a column from others of its name, so that must be as in training."""
+    shared = [name for name in inputs if name in new]
+    if shared and trained is None:
+        notify(
+            f"Several features are named like {listed(shared)}. They are taken in order, "
+            "which this result cannot check. Select again to have it checked."
+        )
+    elif trained is not None and (
+        moved := [n for n in shared if n not in trained or not new[n].is_placed_like(trained[n])]
+    ):
+        raise InputError(
+            f"Several features are named like {listed(moved)}, and not in the same places as in "
+            "training. Put them in that order, or name them apart: 'a', 'a (2)', 'a (3)'."
+        )
+
+
+def _score(
+    result: Findings, found: Predictions, y: pd.Series, groups: pd.Series | None
+) -> CohortScore | None:
+    values = result.outcome_kind.recognise(y, np.array(result.data.classes))
+    if len(unknown := y[values.isna() & y.notna()]):
+        notify(
+            f"{len(unknown)} sample(s) are not scored, as the model does not know their outcome: "
+            f"{listed(unknown.unique())}."
+        )
+    if not len(rows := np.flatnonzero(values.notna())):
+        return None
+    subjects = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0][rows]
+    outcome, found = result.outcome_of(values.to_numpy()[rows], subjects), found.take(rows)
+    measures = outcome.measures(found, outcome.positive_class(result.data.positive))
+    estimate = None
+    if len(np.unique(outcome.values)) > 1:
+        estimate = estimate_error(found.values, outcome, is_fixed_model=True)
+    else:
+        measures.pop("balanced_accuracy", None)
+    return CohortScore(outcome, found, estimate, measures, result.data.positive)

@@ -1,0 +1,167 @@
+"""Everything that a run found, as typed records. docs/results.md gives the format."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from featsift.assess.findings import ChosenFeature
+from featsift.data.dataset import Dataset
+from featsift.data.outcomes import OUTCOMES, Outcome, Predictions
+from featsift.io.names import Namesake
+from featsift.methods.diagnostics import Diagnostics
+from featsift.panel.fitted import Panel
+from featsift.panel.models import AnyModel, Label
+from featsift.prepare.recipes import AnyStep
+from featsift.result.samples import SampleHashes
+from featsift.result.scale import Scale
+from featsift.runtime.arrays import NO_INDICES, Array, Indices
+from featsift.runtime.records import Record
+
+FORMAT_VERSION = 2
+
+
+class DataSummary(Record):
+    source: str
+    n_samples: int
+    n_features: int
+    target: str | None
+    task: str
+    classes: list[Label] | None
+    class_counts: list[int] | None
+    group: str | None
+    n_groups: int | None
+    positive: Label | None
+    log_cpm: bool
+
+    def __post_init__(self) -> None:
+        if self.task not in OUTCOMES:
+            raise ValueError(f"There is no task {self.task!r}")
+
+
+class MethodSummary(Diagnostics, kw_only=True):
+    """`measure` is what the search's own error is, if it has one."""
+
+    name: str
+    options: dict[str, Any]
+    measure: str | None
+
+
+class FrontRow(Record):
+    size: int
+    optimistic_error: float | None
+    features: list[str]
+    held_out_error: float | None
+    held_out_interval: tuple[float, float] | None
+    chosen: bool
+
+
+class Baseline(Record):
+    error: float
+    low: float
+    high: float
+
+
+class EvaluationSummary(Record):
+    """The attributes of `Evaluation` that describe no single sample."""
+
+    verdict: str
+    error: float
+    interval: tuple[float, float]
+    chance: float
+    has_signal: bool
+    is_stable: bool
+    measures: dict[str, float]
+    stability: float | None
+    stability_interval: tuple[float | None, float | None]
+    model: str
+    n_folds: int
+    n_repeats: int
+    baselines: dict[str, Baseline]
+    confusion: list[list[float]] | None
+    frequency: dict[str, float]
+
+
+class TrainingRows(Record):
+    """The samples themselves. They have a file of their own, so that the rest can be shared.
+
+    Attributes
+    ----------
+    labels : dict
+        The columns of ids and groups, by name.
+    values : array of shape (n_samples, n_chosen)
+        As the model sees them, with text as level numbers.
+    outcome : array
+        Class numbers or measurements.
+    held_out : Predictions or None
+        For each repeat and each of the `held_out_rows`.
+    """
+
+    labels: dict[str, list[Label | None]]
+    values: Array
+    outcome: Array
+    held_out: Predictions | None
+    held_out_rows: Indices | None
+
+
+class Findings(Record, kw_only=True, dict=True):
+    """The content of result.json, and of training.json where that is at hand."""
+
+    format: Literal["featsift-result"] = "featsift-result"
+    format_version: int = FORMAT_VERSION
+    created: str
+    versions: dict[str, str]
+    command: str
+    seed: int
+    partial: bool
+    notes: list[str]
+    data: DataSummary
+    method: MethodSummary
+    panel: list[ChosenFeature]
+    front: list[FrontRow]
+    annotations: dict[str, dict[str, str]]
+    evaluation: EvaluationSummary | None
+    steps: list[AnyStep]
+    model: AnyModel
+    scales: dict[str, Scale]
+    # None where the run did not record the places of features that share a name.
+    namesakes: dict[str, Namesake] | None
+    samples: SampleHashes | None
+    training: TrainingRows | None = None
+
+    @property
+    def features(self) -> list[str]:
+        """The names of the chosen features."""
+        return [row.feature for row in self.panel]
+
+    @property
+    def fitted_panel(self) -> Panel:
+        return Panel(steps=self.steps, model=self.model)
+
+    @property
+    def outcome_kind(self) -> type[Outcome]:
+        return OUTCOMES[self.data.task]
+
+    def outcome_of(self, values: Array, groups: Indices | None = None) -> Outcome:
+        """Class numbers or measurements, as an outcome of this result's kind."""
+        classes = self.data.classes
+        if classes is None:
+            return self.outcome_kind(values.astype(float), groups)
+        return self.outcome_kind(values.astype(int), groups, np.array(classes))
+
+    def training_data(self) -> Dataset | None:
+        """The training samples' values of the chosen features, and their outcome."""
+        if self.training is None:
+            return None
+        names, levels = self.model.features, self.model.levels
+        return Dataset(
+            self.training.values.astype(float).reshape(self.data.n_samples, len(names)),
+            np.array(names, dtype=object),
+            {names.index(name): np.array(found, dtype=object) for name, found in levels.items()},
+            NO_INDICES,
+            self.outcome_of(self.training.outcome),
+        )
+
+    def label(self, feature: str) -> str:
+        """A feature's name, with its gene symbol if it has another."""
+        symbol = self.annotations.get(feature, {}).get("symbol")
+        return f"{feature} ({symbol})" if symbol and symbol != feature else feature

@@ -1,0 +1,32 @@
+"""Importance in a random forest."""
+
+from typing import Any
+
+import numpy as np
+
+from featsift.data.checks import check_dataset
+from featsift.data.dataset import Task
+from featsift.data.folds import limit_rows
+from featsift.learners.forests import MAX_ROWS, TreeTable, self_setting_forest
+from featsift.runtime.arrays import Array, Floats
+from featsift.runtime.options import check_count
+from featsift.runtime.seeds import Seed, draw_seed, make_rng
+
+
+def forest_importance(
+    X: Any, y: Any = None, *, task: Task = "auto", n_estimators: int = 100, random_state: Seed = 0
+) -> Floats:
+    """Each column's share of the impurity that a random forest removes.
+
+    Missing values count as the column's mean. A text column gets the sum over its levels.
+    """
+    check_count("n_estimators", n_estimators)
+    rng = make_rng(random_state)
+    data = limit_rows(check_dataset(X, y, task=task), MAX_ROWS, rng, "The forest has a row limit")
+    if not len(data.usable):
+        return np.zeros(data.n_features)
+    table = TreeTable.of(data, data.usable)
+    forest = self_setting_forest(data.outcome, n_estimators, draw_seed(rng))
+    importances = forest.fit(table.values, table.target).feature_importances_
+    shares: Array = np.bincount(data.usable[table.owners], importances, data.n_features)
+    return shares

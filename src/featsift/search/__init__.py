@@ -1,1 +1,0 @@
-"""Searches over subsets, and the front that they return."""

@@ -1,1 +1,0 @@
-"""The routes of `AutoSelector`, and the inner cross-validation that chooses among them."""
