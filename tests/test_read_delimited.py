@@ -81,24 +81,24 @@ def test_every_form_gives_the_clean_table(read, form):
     ("content", "options", "message"),
     [
         (CLEAN, {"target": "clas"}, "Did you mean 'class'"),
-        (CLEAN, {"drop": ["sx"]}, "--drop.*Did you mean 'sex'"),
-        (CLEAN, {"target": None}, "--target, one of 'id', 'a'"),
-        (CLEAN, {"keep": ["class"]}, "--keep names 'class'"),
+        (CLEAN, {"drop": ["sx"]}, "drop=.*Did you mean 'sex'"),
+        (CLEAN, {"target": None}, "target=, one of 'id', 'a'"),
+        (CLEAN, {"keep": ["class"]}, "keep= names 'class'"),
         (CLEAN, {"drop": ["a", "b", "sex"]}, "No features"),
-        (CLEAN, {"encoding": "klingon"}, "no --encoding named"),
-        (CLEAN.replace("40", "high"), {}, "'b' holds 'high' for sample '010'.*--text-as-missing"),
+        (CLEAN, {"encoding": "klingon"}, "no encoding named"),
+        (CLEAN.replace("40", "high"), {}, "'b' holds 'high' for sample '010'.*text_as_missing=T"),
         (CLEAN.replace("sex", "class"), {}, "2 columns are named 'class'"),
         (CLEAN.replace("40,", "40,,"), {}, "Line 5 has 6 cell"),
         (CLEAN.replace("None", "Normal"), {}, "'normal', 'Normal' differ only in case"),
         (CLEAN[:-9], {}, "Line 6 has 3 cell.*cut off"),
         (CLEAN.replace("normal", '"normal', 1), {}, "Line 3 has a quote"),
         (CLEAN.replace("40", "4\0"), {}, "Line 5 is not text"),
-        (CLEAN.encode("utf-16"), {}, "--encoding"),
+        (CLEAN.encode("utf-16"), {}, "encoding="),
         (gzip.compress(CLEAN.encode())[:-12], {}, "cut off"),
-        ("class\ta\nx\t1,234\ny\t12\n", {}, "'1,234'.*--decimal"),
-        ("class;a\nx;1.234\ny;12\n", {}, "'1.234'.*--decimal"),
+        ("class\ta\nx\t1,234\ny\t12\n", {}, "'1,234'.*decimal=','"),
+        ("class;a\nx;1.234\ny;12\n", {}, "'1.234'.*decimal=','"),
         ("class,a\n" + "".join(f"x,{i}.5%\n" for i in range(30)), {}, "'0.5%'.*plain numbers"),
-        ("1,2,R\n3,4,M\n5,6,R\n", {"target": "R"}, "--no-header --target x3"),
+        ("1,2,R\n3,4,M\n5,6,R\n", {"target": "R"}, "no_header=True target='x3'"),
         ("a,class\n", {}, "no rows"),
         ("", {}, "no table"),
     ],
@@ -143,7 +143,7 @@ def test_ids_are_never_features(read):
     assert read(content, group="").id_columns == ["n", "structure", "patient_id"]
     assert table.feature_names == ["ID1", "subject", "BID"]
     assert table.sample_ids[0] == "C0O"
-    assert (table.groups.name, "--group ''" in table.notes[0]) == ("patient_id", True)
+    assert (table.groups.name, "group=''" in table.notes[0]) == ("patient_id", True)
     assert (read(content, group="").groups, read(content, keep=["patient_id"]).groups) == (
         None,
     ) * 2
@@ -159,6 +159,8 @@ def test_ids_are_never_features(read):
         ("sample_id", 2, "group"),
         ("site_id", 10, "note"),
         ("Subject-No", 10, "group"),
+        ("host_subject_id", 10, "group"),
+        ("USUBJID", 10, "group"),
         ("animal", 20, "feature"),
     ],
 )
@@ -168,7 +170,7 @@ def test_repeating_subjects_are_groups_by_default(read, name, rows_each, role):
         f"a,{name},class\n" + "".join(f"{i}.5,{s},{i % 2}\n" for i, s in enumerate(labels))
     )
     assert (name in table.feature_names) == (role == "feature")
-    assert (f"--group {name!r}" in str(table.notes)) == (role == "note")
+    assert (f"group={name!r}" in str(table.notes)) == (role == "note")
     if role == "group":
         assert table.groups.tolist()[2:] == labels[2:]
         assert table.groups.nunique() == len(set(labels))
@@ -222,3 +224,11 @@ def test_formulas_are_written_as_text_and_read_back(read):
     assert (table.feature_names, table.y.tolist()) == (names, ["+", "-"])
     assert list(frame)[:5] == names
     assert all(unguard(guard(text)) == text for text in ["'", "'a", "''-", "\t=1", ""])
+
+
+@pytest.mark.parametrize("flag", ["--no-group", "--group ''", "--group \"''\""])
+def test_no_group_can_be_said_in_any_shell(run, make_cohort, flag):
+    make_cohort().assign(patient=[f"P{row // 2}" for row in range(60)]).to_csv("a.csv", index=False)
+    line = "select a.csv --target status --method anova --model linear --no-evaluate --size 1"
+    assert "pass --no-group for none" in " ".join(run(line).split())
+    assert "repeats" not in run(f"{line} {flag}")

@@ -145,7 +145,7 @@ def test_text_formats_may_be_gzipped_and_saved_on_windows(sample, save, kind):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (GEO.replace(gene_rows(), ""), "table is empty.*--samples"),
+        (GEO.replace(gene_rows(), ""), "table is empty.*samples="),
         (GEO.replace("!series_matrix_table_end\n", ""), "cut off"),
         (GCT.replace("3\t4", "5\t4", 1), "declares 5 rows and 4 samples but holds 3 and 4"),
         (TEXTS["arff"] + "1,2,3,a,{5}\n", "weights"),
@@ -203,7 +203,7 @@ def test_a_workbook_may_hold_the_matrix_and_its_sheet(tmp_path):
         pd.DataFrame(X.T / 8, genes, IDS).to_excel(book, sheet_name="Genes")
         FRAME[["outcome"]].to_excel(book, sheet_name="Samples")
     arguments = {"samples": path, "target": "outcome"}
-    with pytest.raises(InputError, match=r"'Genes', 'Samples'.*--worksheet"):
+    with pytest.raises(InputError, match=r"'Genes', 'Samples'.*worksheet="):
         read_table(path, **arguments)
     table = read_table(path, worksheet="genes", samples_worksheet="Samples", **arguments)
     np.testing.assert_array_equal(table.X, X / 8)

@@ -87,8 +87,8 @@ def test_ids_are_matched_as_tools_respell_them(read, header, ids):
         (MATRIX, SHEET + "60,S1,b,m\n", "sheet cannot be told apart: 'S1', 'S1'"),
         (MATRIX.replace("S3", "S1"), SHEET, "data cannot be told apart"),
         ("g,a.b,a.b.1,c\ng,1,2,3\n", "id,class\na-b,x\na b,y\nc,x\n", "'a-b', 'a b'"),
-        ("g,A,B\ng,1,2\n", "id,mate,class\nA,B,x\nB,A,y\n", "different ways.*--sample-id"),
-        ("id,A,B\nA,0,1\nB,2,0\n", "id,class\nA,x\nB,y\n", "--features-in"),
+        ("g,A,B\ng,1,2\n", "id,mate,class\nA,B,x\nB,A,y\n", "different ways.*sample_id="),
+        ("id,A,B\nA,0,1\nB,2,0\n", "id,class\nA,x\nB,y\n", "features_in="),
     ],
 )
 def test_doubtful_joins_are_refused(read, data, sheet, message):
@@ -156,7 +156,7 @@ def test_raw_counts_are_pointed_out_and_can_be_scaled(read):
     assert scaled.pop("age").tolist() == [61, 62, 63]
     np.testing.assert_allclose(scaled, np.log2(1 + 1e6 * counts / counts.sum()).T)
     for other in [np.log(counts), counts % 3, counts[["S1"] * 3].set_axis(list(counts), axis=1)]:
-        assert "--log-cpm" not in str(read(other.to_csv()).notes)
+        assert "log_cpm" not in str(read(other.to_csv()).notes)
     with pytest.raises(InputError, match="negative"):
         read((-counts).to_csv(), log_cpm=True)
 

@@ -1,5 +1,6 @@
 """The error and the warning that featsift raises on purpose, and the words in them."""
 
+import os
 import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -7,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from importlib import import_module
 from itertools import islice
+from subprocess import list2cmdline
 from types import ModuleType
 from typing import Any
 
@@ -83,7 +85,10 @@ def option(name: str, value: Any = None) -> str:
     if not _is_command.get():
         return f"{name}=" if value is None else f"{name}={value!r}"
     flag = "--" + _FLAGS.get(name, name.replace("_", "-"))
-    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
+    if value == "":  # Shells disagree on how to pass nothing, so it has a flag of its own.
+        return flag.replace("--", "--no-", 1)
+    quote = list2cmdline if os.name == "nt" else shlex.join
+    return flag if value is None or value is True else quote([flag, str(value)])
 
 
 def listed(items: Iterable[Any], most: int = 5) -> str:

@@ -57,13 +57,27 @@ def _names_option(flag: str, meaning: str) -> Any:
     return click.option(flag, metavar="A,B", multiple=True, callback=split_names, help=meaning)
 
 
+def none_flag(flag: str, name: str, nothing: Any, meaning: str) -> Any:
+    """A flag that sets another option to `nothing`, which some shells cannot pass."""
+
+    def set_default(context: click.Context, option: Any, is_given: bool) -> None:
+        if is_given:
+            context.default_map = {**(context.default_map or {}), name: nothing}
+
+    return click.option(
+        flag, is_flag=True, is_eager=True, expose_value=False, callback=set_default, help=meaning
+    )
+
+
 column_options = together(
     click.option("--target", metavar="COLUMN", help="The outcome to predict."),
     click.option(
         "--group",
         metavar="COLUMN",
         help="The subject, where one gives several samples. By default an id that repeats.",
+        callback=lambda context, option, name: "" if name == "''" else name,  # as cmd.exe passes it
     ),
+    none_flag("--no-group", "group", "", "Every sample is a subject of its own."),
     _names_option("--keep", "Features that are always in the panel, such as age."),
     _names_option("--drop", "Columns that must not be used."),
     click.option(

@@ -2,7 +2,7 @@
 
 import click
 
-from featsift.cli.options import FILE, together
+from featsift.cli.options import FILE, none_flag, together
 
 reading_options = together(
     click.option("--samples", type=FILE, help="Sample sheet, joined by id, or a CLS file."),
@@ -21,6 +21,7 @@ reading_options = together(
         multiple=True,
         help="A numeric column that --log-cpm must leave alone. Repeatable.",
     ),
+    none_flag("--no-covariate", "covariates", [""], "Every numeric column holds counts."),
     click.option(
         "--categorical",
         metavar="COLUMN",

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from featsift.errors import InputError, listed
+from featsift.errors import InputError, listed, option
 from featsift.runtime.text import fold
 
 _ID_NAME = re.compile(
@@ -28,20 +28,22 @@ def matches(name: str, names: Sequence[str]) -> list[int]:
     ]
 
 
-def locate(name: str, names: Sequence[str], option: str) -> list[int]:
+def locate(name: str, names: Sequence[str], argument: str) -> list[int]:
     """Like `matches`, but refuse an unknown name and suggest the nearest."""
     if found := matches(name, names):
         return found
     by_fold = {fold(other): other for other in names}
     close = [by_fold[key] for key in get_close_matches(fold(name), by_fold)]
     hint = f"Did you mean {listed(close)}?" if close else f"The names are {listed(names, 12)}."
-    raise InputError(f"Nothing is named {name!r} ({option}). {hint}")
+    raise InputError(f"Nothing is named {name!r} ({option(argument)}). {hint}")
 
 
-def locate_one(name: str, names: Sequence[str], option: str) -> int:
-    first, *others = locate(name, names, option)
+def locate_one(name: str, names: Sequence[str], argument: str) -> int:
+    first, *others = locate(name, names, argument)
     if others:
-        raise InputError(f"{len(others) + 1} columns are named {name!r} ({option}). Rename one.")
+        raise InputError(
+            f"{len(others) + 1} columns are named {name!r} ({option(argument)}). Rename one."
+        )
     return first
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from featsift.errors import InputError, listed
+from featsift.errors import InputError, listed, option
 from featsift.io.formats.annotation import annotate
 from featsift.io.formats.detect import read_frame, read_source
 from featsift.io.formats.source import Options
@@ -142,7 +142,10 @@ def read_table(
     expected_shares : dict, optional
         The `read_shares` of that model's training data. `log_cpm` then counts the same genes.
     """
-    keep, drop, categorical = ([v] if isinstance(v, str) else v for v in (keep, drop, categorical))
+    keep, drop, covariates, categorical = (
+        [names] if isinstance(names, str) else names
+        for names in (keep, drop, covariates, categorical)
+    )
     if features_in not in (None, "rows", "columns") or decimal not in (None, ".", ","):
         raise InputError("features_in is 'rows' or 'columns', and decimal is '.' or ','.")
     named = [name for name in (target, group, sample_id, *categorical) if name]
@@ -166,7 +169,7 @@ def read_table(
     for name in categorical:
         # The caller names the expected features that are absent, all at once.
         if name not in expected_features or name in source.names():
-            source.categorical.add(source.resolve(name, "--categorical"))
+            source.categorical.add(source.resolve(name, "categorical"))
 
     typing = Typing(source, text_as_missing)
     y = groups = None
@@ -181,13 +184,14 @@ def read_table(
     doubts = cautions.find_cautions(source, y, groups)
     counting = None
     if log_cpm:
-        named = [source.resolve(name, "--covariate") for name in covariates if name]
+        named = [source.resolve(name, "covariates") for name in covariates if name]
         counting = Counting(named, expected_shares)
         doubtful = [name for name in choice.keep if name in choice.names]
         if doubtful and not covariates and source.features_in != "rows":
             raise InputError(
-                f"--log-cpm cannot tell whether {listed(doubtful)} hold counts. Name each column "
-                "that does not with --covariate, or pass --covariate '' if all are genes."
+                f"{option('log_cpm', True)} cannot tell whether {listed(doubtful)} hold counts. "
+                f"Name each column that does not with {option('covariates')}, or pass "
+                f"{option('covariates', '')} if all are genes."
             )
     namesakes = find_namesakes(source.grid.header)
     X = build_matrix(source, choice, typing, counting, is_new=bool(expected_features))

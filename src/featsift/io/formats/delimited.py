@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from featsift.data.limits import check_size
-from featsift.errors import InputError, listed
+from featsift.errors import InputError, listed, option
 from featsift.io.formats.body import COMMENT, read_body, split_record
 from featsift.io.formats.cells import clean, find_decimal, is_missing_number, to_number
 from featsift.io.formats.source import Lines, Options, Source
@@ -115,8 +115,8 @@ def _find_decimal(rows: list[list[str]], separator: str, options: Options) -> st
         return ","
     if doubtful := [cell for cell in marked if "." in cell]:
         raise InputError(
-            f"The point in {doubtful[0]!r} may mark decimals or thousands. "
-            "Pass --decimal . for the first or --decimal , for the second."
+            f"The point in {doubtful[0]!r} may mark decimals or thousands. Pass "
+            f"{option('decimal', '.')} for the first or {option('decimal', ',')} for the second."
         )
     return None
 

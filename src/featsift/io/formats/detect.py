@@ -9,7 +9,7 @@ from typing import IO, cast
 
 import pandas as pd
 
-from featsift.errors import InputError
+from featsift.errors import InputError, option
 from featsift.io.formats import expression, libraries
 from featsift.io.formats.delimited import read_delimited
 from featsift.io.formats.grid import Grid
@@ -48,7 +48,7 @@ def read_source(path: Path, options: Options) -> Source:
     except UnicodeError as error:
         raise InputError(
             f"{path.name} is not {options.encoding.removesuffix('-sig')} text. Name its encoding "
-            "with --encoding: Excel on Windows writes cp1252, or utf-16 for Unicode text."
+            f"with {option('encoding')}: Excel on Windows writes cp1252 or utf-16."
         ) from error
     except MemoryError:
         raise
@@ -80,7 +80,7 @@ def _read(stream: IO[bytes], options: Options) -> Source:
     try:
         text = io.TextIOWrapper(stream, options.encoding)
     except LookupError:
-        raise InputError(f"There is no --encoding named {options.encoding!r}.") from None
+        raise InputError(f"There is no encoding named {options.encoding!r}.") from None
     notes: list[str] = []
     with text:
         source = _read_text(_lines(text, notes), options)
@@ -110,7 +110,7 @@ def _read_text(lines: Lines, options: Options) -> Source:
 def _lines(text: IO[str], notes: list[str]) -> Lines:
     for number, line in enumerate(text, 1):
         if "\0" in line:  # pandas would take it for the end of a number
-            raise InputError(f"Line {number} is not text. It is damaged, or needs --encoding.")
+            raise InputError(f"Line {number} is not text. It may need {option('encoding')}.")
         if line[-1] != "\n" and line.strip():
             notes.append(
                 f"The file ends in {line[-20:]!r} with no line break. Check that it is not cut off."

@@ -6,7 +6,7 @@ from itertools import chain, islice
 import pandas as pd
 
 from featsift.data.limits import check_size
-from featsift.errors import InputError
+from featsift.errors import InputError, option
 from featsift.io.formats.body import split_record
 from featsift.io.formats.delimited import read_delimited
 from featsift.io.formats.grid import Grid
@@ -22,7 +22,7 @@ def read_geo(lines: Lines, options: Options) -> Source:
     if len(opening) < 2:
         raise InputError(
             "Its table is empty, as is usual for sequencing studies. Read the counts from "
-            "the series' supplementary file, and pass this one as --samples."
+            f"the series' supplementary file, and pass this one as {option('samples')}."
         )
     grid = read_delimited(chain(opening, table), options, "\t").grid
     if sorted(sheet.index) != sorted(grid.header[1:]):

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from featsift.data.limits import check_size
-from featsift.errors import InputError, listed, require
+from featsift.errors import InputError, listed, option, require
 from featsift.io.formats.annotation import describe
 from featsift.io.formats.grid import Grid, Spellings
 from featsift.io.formats.source import Lines, Options, Source
@@ -54,7 +54,7 @@ def read_h5ad(stream: IO[bytes], options: Options) -> Source:
         data = anndata.read_h5ad(stream.name)
     matrices = {"X": data.X, **data.layers, "raw": data.raw and data.raw.X}
     names = [name for name, matrix in matrices.items() if name and matrix is not None]
-    layer = names[locate_one(options.layer or "X", names, "--layer")]
+    layer = names[locate_one(options.layer or "X", names, "layer")]
     genes = (data.raw if layer == "raw" else data).var
     return Source(
         Grid.of_numbers(list(genes.index), matrices[layer]),
@@ -65,7 +65,7 @@ def read_h5ad(stream: IO[bytes], options: Options) -> Source:
         categorical={
             str(name) for name, kind in data.obs.dtypes.items() if kind.name == "category"
         },
-        notes=[f"Read {layer!r}; --layer chooses among {listed(names)}."] * (len(names) > 1),
+        notes=[f"Read {layer!r}; {option('layer')} takes {listed(names)}."] * (len(names) > 1),
     )
 
 

@@ -42,16 +42,16 @@ class Source:
     def names(self) -> list[str]:
         return [name for grid in [*self.sheets, self.grid] for name in grid.header]
 
-    def resolve(self, name: str, option: str) -> str:
-        """Return the file's spelling of a name that the user gave with `option`."""
+    def resolve(self, name: str, argument: str) -> str:
+        """Return the file's spelling of a name that the user gave with `argument`."""
         names = self.names()
-        return names[locate(name, names, option)[0]]
+        return names[locate(name, names, argument)[0]]
 
-    def find(self, name: str, option: str) -> tuple[Grid, int]:
+    def find(self, name: str, argument: str) -> tuple[Grid, int]:
         """Find one column, in a sheet before the data."""
-        name = self.resolve(name, option)
+        name = self.resolve(name, argument)
         grid = next(grid for grid in [*self.sheets, self.grid] if name in grid.header)
-        return grid, locate_one(name, grid.header, option)
+        return grid, locate_one(name, grid.header, argument)
 
     def keep_samples(self, rows: Positions) -> None:
         self.grid = self.grid.take(rows)

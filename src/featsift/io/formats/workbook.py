@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import IO, Any
 
-from featsift.errors import InputError, listed
+from featsift.errors import InputError, listed, option
 from featsift.io.formats.delimited import read_delimited
 from featsift.io.formats.source import Lines, Options, Source
 from featsift.io.names import locate_one
@@ -33,7 +33,7 @@ def read_xlsx(stream: IO[bytes], options: Options) -> Source:
     if stray_rows:
         source.notes.append(f"Left out cells right of the table in row {listed(stray_rows)}.")
     if len(sheets) > 1:
-        source.notes.append(f"Read the sheet {sheet.title!r}; --worksheet chooses another.")
+        source.notes.append(f"Read the sheet {sheet.title!r}; {option('worksheet')} picks another.")
     return source
 
 
@@ -50,9 +50,9 @@ def _main_sheet(sheets: list[Any], share: float) -> Any:
             ]
     if len(sheets) > 1:
         raise InputError(
-            f"It has the sheets {listed(sheet.title for sheet in sheets)}. Choose with --worksheet "
-            "for the data or --samples-worksheet for the sample sheet; annotations need a file of "
-            "their own."
+            f"It has the sheets {listed(sheet.title for sheet in sheets)}. Choose with "
+            f"{option('worksheet')} for the data or {option('samples_worksheet')} for the sample "
+            "sheet; annotations need a file of their own."
         )
     return sheets[0]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.data.features import find_ids
-from featsift.errors import InputError
+from featsift.errors import InputError, option
 from featsift.io.formats.grid import Grid
 from featsift.io.formats.source import Source
 from featsift.io.names import is_id_name
@@ -39,11 +39,12 @@ class Typing:
         numbers = values[~np.isnan(values)]
         sample = self.source.sample_ids[rows[0]]
         where = f"Column {name!r} holds {words[0][:60]!r} for sample {sample!r}"
-        as_categories = f"--categorical {name!r} to read the column as categories."
+        as_categories = f"{option('categorical', name)} to read the column as categories."
         if all("," in word and _MARKED_NUMBER.fullmatch(word) for word in levels):
             raise InputError(
-                f"{where}, and its comma may mark decimals or thousands. Pass --decimal , for "
-                f"the first, --decimal . for the second, or {as_categories}"
+                f"{where}, and its comma may mark decimals or thousands. Pass "
+                f"{option('decimal', ',')} for the first, {option('decimal', '.')} for the "
+                f"second, or {as_categories}"
             )
         if len(numbers) < len(words) and len(set(numbers)) <= max(len(levels), 2):
             if _are_quantities(levels):
@@ -51,8 +52,8 @@ class Typing:
             return True
         if not self.text_as_missing:
             raise InputError(
-                f"{where} among numbers. Correct it, or pass --text-as-missing to read such "
-                f"words as missing, or {as_categories}"
+                f"{where} among numbers. Correct it, or pass {option('text_as_missing', True)} "
+                f"to read such words as missing, or {as_categories}"
             )
         self.blanked.append(name)
         return False

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.errors import InputError, listed
+from featsift.errors import InputError, listed, option
 from featsift.io.formats.grid import Grid
 from featsift.io.formats.source import Source
 from featsift.io.names import is_id_name, locate_one, matches, numbered
@@ -92,7 +92,7 @@ def identify_samples(
     if sheet is not None and sheet.target is None:
         sample_id = _join_by_id(source, sheet.grid, sample_id)
     elif sample_id:
-        grid, column = source.find(sample_id, "--sample-id")
+        grid, column = source.find(sample_id, "sample_id")
         source.sample_ids = list(grid.text(column))
     if sheet is not None and sheet.target is not None:
         _join_by_order(source, sheet)
@@ -107,7 +107,7 @@ def identify_samples(
 def _join_by_id(source: Source, sheet: Grid, sample_id: str | None) -> str | None:
     """Attach `sheet`, keeping the samples in both. Return the data's column that was used."""
     if sample_id:
-        locate_one(sample_id, sheet.header, "--sample-id")
+        locate_one(sample_id, sheet.header, "sample_id")
     ours: dict[str | None, list[str]] = {None: source.sample_ids} if source.sample_ids else {}
     for grid in source.sheets if ours else [source.grid]:
         ours |= {grid.header[j]: ids for j, ids in id_candidates(grid, sample_id).items()}
@@ -128,7 +128,7 @@ def _join_by_id(source: Source, sheet: Grid, sample_id: str | None) -> str | Non
     if rivals := [sheet.header[key[1]] for key in tied if links[key].pairs() != pairs]:
         raise InputError(
             f"The sample sheet's columns {listed([sheet.header[j], *rivals])} match the samples "
-            "in different ways. Name the right one with --sample-id."
+            f"in different ways. Name the right one with {option('sample_id')}."
         )
     source.notes.append(f"Joined {len(pairs):,} samples to the sheet by {sheet.header[j]!r}.")
     for names, rows, fate in [
@@ -149,7 +149,7 @@ def _refuse_clashes(where: str, ids: list[str], keys: list[str], other_keys: lis
         clashes = [name for name, key in zip(ids, keys, strict=True) if key in repeated]
         raise InputError(
             f"These ids in the {where} cannot be told apart: {listed(clashes)}. "
-            "Give each sample its own id, or name the id column with --sample-id."
+            f"Give each sample its own id, or name the id column with {option('sample_id')}."
         )
 
 

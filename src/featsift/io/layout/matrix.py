@@ -41,7 +41,7 @@ def build_matrix(
         for j in sorted({*grid.spelled(), *declared})
         if typing.is_text(grid, j)
     }
-    extra = {name: typing.read(*source.find(name, "--keep")) for name in choice.from_sheets}
+    extra = {name: typing.read(*source.find(name, "keep")) for name in choice.from_sheets}
     numbers = grid.numbers
     if text or any(column.dtype.kind != "f" for column in extra.values()):
         numbers = _dense_within_limit(numbers)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from featsift.errors import InputError, listed
+from featsift.errors import InputError, listed, option
 from featsift.io.formats.annotation import describe
 from featsift.io.formats.grid import Grid
 from featsift.io.formats.source import Source
@@ -64,7 +64,7 @@ def _orient_by_sheet(grid: Grid, sheet: Grid, sample_id: str | None) -> str:
     if min(across, down) > 0.5:
         raise InputError(
             "The sample sheet's ids match both the header and a column of the data. "
-            "Pass --features-in rows or --features-in columns."
+            f"Pass {option('features_in', 'rows')} or {option('features_in', 'columns')}."
         )
     if not shares.any():
         raise InputError(

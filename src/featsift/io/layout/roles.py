@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featsift.errors import InputError, listed
+from featsift.errors import InputError, listed, option
 from featsift.io.formats.cells import to_number
 from featsift.io.formats.source import Source
 from featsift.io.layout.columns import Typing
@@ -29,8 +29,8 @@ def name_outcome(
         if target or source.target:
             return target or source.target
         raise InputError(
-            f"Name the outcome with --target, one of {listed(source.names(), 12)}. "
-            "If it is in another file, pass that as --samples."
+            f"Name the outcome with {option('target')}, one of {listed(source.names(), 12)}. "
+            f"If it is in another file, pass that as {option('samples')}."
         )
     if target and matches(target, source.names()):
         return target
@@ -41,13 +41,13 @@ def name_outcome(
 
 def read_outcome(source: Source, target: str, typing: Typing, optional: bool) -> pd.Series:
     """Read the outcome and, unless it is optional, leave out the samples that have none."""
-    grid, column = source.find(target, "--target")
+    grid, column = source.find(target, "target")
     if grid.header[column] in grid.text(column) and (
         np.isfinite([to_number(name) for name in grid.header]).mean() > 0.5
     ):
         raise InputError(
             f"The first row looks like data, and {target!r} like a value. Add a header, or pass "
-            f"--no-header --target x{column + 1}."
+            f"{option('no_header', True)} {option('target', f'x{column + 1}')}."
         )
     y = typing.read(grid, column)
     if y.dtype.kind != "f" and y.name not in source.categorical:
@@ -71,7 +71,7 @@ def _refuse_similar_classes(y: pd.Series) -> None:
     if len(similar):
         raise InputError(
             f"The classes {listed(similar)} differ only in case or spacing. Spell them alike, or "
-            f"pass --categorical {y.name!r} if they really differ."
+            f"pass {option('categorical', y.name)} if they really differ."
         )
 
 
@@ -97,14 +97,15 @@ def choose_features(
     """Choose from the data and its sheets, less the columns `taken` as outcome or group."""
     grid = source.grid
     names = make_unique(grid.header)
-    kept, from_sheets = _find_all(source, names, keep, "--keep")
-    dropped, _ = _find_all(source, names, drop, "--drop")
+    kept, from_sheets = _find_all(source, names, keep, "keep")
+    dropped, _ = _find_all(source, names, drop, "drop")
     # A copy of the sheet's outcome in the data would leak it, however it is capitalised.
     used = {j for name in taken for j in matches(name, grid.header)}
     clashes = [names[j] for j in kept & (used | dropped)] + [n for n in from_sheets if n in taken]
     if clashes:
         raise InputError(
-            f"--keep names {listed(clashes)}, but so does --target, --group or --drop."
+            f"{option('keep')} names {listed(clashes)}, but so does {option('target')}, "
+            f"{option('group')} or {option('drop')}."
         )
     wanted = kept | {j for j, name in enumerate(names) if name in expected}
     id_columns = set(ids) - wanted - used
@@ -126,13 +127,13 @@ def choose_features(
     absent = set(expected).difference(names, taken, from_sheets)
     from_sheets += dict.fromkeys(name for name in source.names() if name in absent)
     if not columns and not from_sheets:
-        raise InputError("No features are left once ids, the outcome and --drop are set aside.")
+        raise InputError(f"No features are left besides ids, the outcome and {option('drop')}.")
     id_names = [names[j] for j in sorted(id_columns)]
     return Choice(columns, [names[j] for j in columns], from_sheets, keep, id_names)
 
 
 def _find_all(
-    source: Source, names: list[str], wanted: Sequence[str], option: str
+    source: Source, names: list[str], wanted: Sequence[str], argument: str
 ) -> tuple[set[int], list[str]]:
     """Find the data's columns, by name or gene symbol, and the sheets' columns, by name."""
     columns: set[int] = set()
@@ -144,7 +145,7 @@ def _find_all(
             columns.update(probes)
             if probes:
                 continue
-        name = known[locate(name, known, option)[0]]
+        name = known[locate(name, known, argument)[0]]
         found = [j for j, unique in enumerate(names) if name in (unique, source.grid.header[j])]
         columns.update(found)
         if not found:

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from featsift.errors import option
 from featsift.io.formats.cells import is_missing_number
 from featsift.io.formats.grid import Grid
 from featsift.io.formats.source import Source
 from featsift.runtime.text import fold
 
 _SUBJECT = re.compile(
-    r"(?i)(patient|subject|participant|donor|individual|animal|mouse|case(?=.?(id|no|num)))"
-    r"([ _.-]?(id|no\.?|number|name|code))?"
+    r"(?i)(.*(?=patient|subj|participant|donor|individual|animal|mouse|person)(?=.*id$)|host.?)?"
+    r"(patient|subj(ect)?|participant|donor|individual|person|volunteer|animal|mouse|rat"
+    r"|(case|host|pat|pt)(?=.?(id|no|num)))([ _.-]?(id|identifier|no\.?|num(ber)?|name|code))?"
 )
 # With fewer values, a column is more likely a site or a treatment, and could not fill the folds.
 _MIN_SUBJECTS = 5
@@ -28,7 +30,7 @@ class _Repeating(NamedTuple):
 
 
 def read_groups(source: Source, group: str) -> pd.Series:
-    return _labels(source, *source.find(group, "--group"))
+    return _labels(source, *source.find(group, "group"))
 
 
 def find_groups(source: Source, ids: Collection[int], exempt: Collection[str]) -> pd.Series | None:
@@ -48,15 +50,16 @@ def find_groups(source: Source, ids: Collection[int], exempt: Collection[str]) -
     usable = [r for r in repeating if r.is_convincing and fold(r.labels.name) not in spoken_for]
     if not usable:
         source.notes += [
-            f"{one.labels.name!r} repeats. If those rows are one subject, pass --group "
-            f"{one.labels.name!r}, or the held-out error will be too low."
+            f"{one.labels.name!r} repeats. If those rows are one subject, pass "
+            f"{option('group', one.labels.name)}, or the held-out error will be too low."
             for one in repeating
         ]
         return None
     labels = min(usable, key=lambda one: (not one.is_named, one.n_subjects)).labels
     source.notes.append(
         f"{labels.name!r} repeats, so samples that share a value count as one subject and are "
-        "never split. Name another column with --group, or pass --group '' for none."
+        f"never split. Name another column with {option('group')}, or pass "
+        f"{option('group', '')} for none."
     )
     alone = [f"unknown, row {row + 1}" for row in range(len(labels))]
     return labels.where(labels.notna(), alone)
