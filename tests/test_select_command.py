@@ -12,6 +12,7 @@ import pytest
 from featsift import InputError, load_result, read_table
 from featsift.datasets import demo
 from featsift.methods import METHODS
+from featsift.report.files import FILES
 
 QUICK = "select data.csv --target status --method anova --size 2 --no-evaluate"
 
@@ -29,15 +30,8 @@ def test_default_run_prints_the_honest_figure_first_and_writes_everything(run, t
     assert "a classification: ill (30), well (30)" in output
     assert output.index("held-out samples with balanced accuracy") < output.index("g1")
     folder = Path("featsift-data")
-    names = [
-        "features.csv",
-        "front.csv",
-        "panel.csv",
-        "report.html",
-        "result.json",
-        "training.json",
-    ]
-    assert sorted(path.name for path in folder.iterdir()) == names
+    names = {"features.csv", "front.csv", "panel.csv", "report.html", "result.json", "methods.txt"}
+    assert names <= {path.name for path in folder.iterdir()} <= set(FILES)
     chosen = pd.read_csv(folder / "features.csv").iloc[:, 0].tolist()
     assert {"g1", "g2"} <= set(chosen)
     assert pd.read_csv(folder / "panel.csv").equals(table[["patient", *chosen, "status"]])
@@ -74,7 +68,7 @@ def test_earlier_results_are_never_silently_overwritten(run):
 
 def test_full_disk_loses_no_earlier_result(run, monkeypatch):
     run(f"{QUICK} --out o")
-    before = {path: path.read_bytes() for path in Path("o").iterdir()}
+    before = {path: path.read_bytes() for path in Path("o").rglob("*.*")}
     calls = iter(range(3))
 
     def fill_up(_):
@@ -89,7 +83,7 @@ def test_full_disk_loses_no_earlier_result(run, monkeypatch):
 
 def test_read_only_folder_is_refused_before_any_work_and_keeps_its_result(run, monkeypatch):
     run(f"{QUICK} --out o")
-    before = {path: path.read_bytes() for path in Path("o").iterdir()}
+    before = {path: path.read_bytes() for path in Path("o").rglob("*.*")}
 
     def refuse(path, *_, **__):
         raise OSError(30, "Read-only file system", str(path))
@@ -100,7 +94,7 @@ def test_read_only_folder_is_refused_before_any_work_and_keeps_its_result(run, m
     monkeypatch.setattr("featsift.api.selection.fit_final", pytest.fail)
     for line in f"{QUICK} --size 3 --out o --overwrite", "predict o data.csv":
         assert "Read-only file system" in run(line, status=1).splitlines()[-1]
-    assert {path: path.read_bytes() for path in Path("o").iterdir()} == before
+    assert {path: path.read_bytes() for path in Path("o").rglob("*.*")} == before
 
 
 def test_running_out_of_memory_gets_one_line(run, monkeypatch):

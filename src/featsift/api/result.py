@@ -50,9 +50,10 @@ class Result(Findings):
 
     def write(self, folder: OutputFolder) -> None:
         """Like `save`, into a folder that was claimed before the work began."""
-        from featsift.report.files import result_files
+        from featsift.report.files import remove_stale, result_files
 
-        folder.save(result_files(self), is_partial=self.partial)
+        folder.save(files := result_files(self), is_partial=self.partial)
+        remove_stale(folder.path, files)
         self.folder = folder.path  # type: ignore[assignment]
         if self.model.kind == "estimator" or any(s.is_foreign for s in self.steps):
             notify("JSON cannot hold another library's estimator, so this copy cannot predict.")

@@ -14,7 +14,7 @@ from featsift.data.dataset import Dataset
 from featsift.errors import listed
 from featsift.io import Table
 from featsift.report import wording
-from featsift.report.html import figure, significant
+from featsift.report.text import figure, significant
 from featsift.result.cohort import Cohort
 
 if TYPE_CHECKING:

@@ -3,11 +3,11 @@
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from featsift.assess.comparison import Comparison
-from featsift.report.drawing import COLOURS, GREY, draw, short, size_axis
+from featsift.report.charts import COLOURS, Axis, Chart, Figure
 from featsift.report.html import render
+from featsift.report.sections.sizes import size_axis
 from featsift.report.tables import as_csv
 from featsift.result.collect import library_versions
 
@@ -28,7 +28,6 @@ def comparison_files(found: Comparison, command: str, seed: int) -> dict[str, st
     summary = found.summary()
     tables = [as_csv(t) for t in (found.runs, summary.reset_index(), tests.pairs, found.failures)]
     errors = found.table("error")
-    height = 0.8 + 0.3 * len(errors)
     with_fronts = found.fronts["dataset"].unique() if len(found.fronts) else []
     page = render(
         "comparison.html",
@@ -42,11 +41,11 @@ def comparison_files(found: Comparison, command: str, seed: int) -> dict[str, st
             for prefix, rows in (("", "held-out"), ("train_", "training"))
             if measure in found.runs
         ],
-        trade_off=draw("Error against size", _trade_off, summary.loc[errors.columns]),
-        by_dataset=draw("Error by data set", _by_dataset, errors, size=(4.2, height)),
+        trade_off=_trade_off(summary.loc[errors.columns]),
+        by_dataset=_by_dataset(errors),
         fronts=[
-            (name, draw(f"Fronts on {name}", _fronts, found.fronts, name, errors.columns))
-            for name in with_fronts[:_MOST_FRONTS]
+            _fronts(found.fronts, name, number, errors.columns)
+            for number, name in enumerate(with_fronts[:_MOST_FRONTS])
         ],
         versions=library_versions(),
         command=command,
@@ -55,44 +54,39 @@ def comparison_files(found: Comparison, command: str, seed: int) -> dict[str, st
     return dict(zip(FILES, [*tables, page], strict=True))
 
 
-def _style(place: int, method: str) -> dict[str, Any]:
-    marker = "os^Dv"[(place + place // len(COLOURS)) % 5]
-    # A leading space keeps a name that starts with an underscore in the legend.
-    label = f" {short(method)}"
-    # Hollow markers keep methods that tie in sight.
-    return {"color": COLOURS[place % len(COLOURS)], "marker": marker, "mfc": "none", "label": label}
+def _mark(chart: Chart, x: Any, y: Any, place: int, method: str) -> None:
+    # Rings of different sizes keep methods that tie in sight.
+    colour, radius = COLOURS[place % len(COLOURS)], 3 + 1.2 * (place % 5)
+    chart.points(x, y, colour, label=str(method), radius=radius, hollow=True)
 
 
-def _legend(ax: Axes) -> None:
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
-
-
-def _trade_off(ax: Axes, summary: pd.DataFrame) -> None:
+def _trade_off(summary: pd.DataFrame) -> Figure:
+    chart = Chart(size_axis(summary["size"]), Axis("Held-out error"))
     for place, (method, row) in enumerate(summary.iterrows()):
-        ax.plot(row["size"], row["error"], linestyle="", markersize=8, **_style(place, method))
-    size_axis(ax, summary["size"])
-    ax.set_ylabel("Held-out error")
-    _legend(ax)
+        _mark(chart, row["size"], row["error"], place, method)
+    return Figure("trade-off", "Error against size", chart)
 
 
-def _by_dataset(ax: Axes, errors: pd.DataFrame) -> None:
+def _by_dataset(errors: pd.DataFrame) -> Figure:
+    rows = Axis.of_rows(list(errors.index))
+    chart = Chart(Axis("Held-out error"), rows, size=(280, 20 + 24 * len(errors)))
+    for row in range(len(errors)):
+        chart.rule(y=row, dash=1)
     for place, method in enumerate(errors):
-        ax.plot(errors[method], range(len(errors)), linestyle="", **_style(place, method))
-    ax.set_yticks(range(len(errors)), map(short, errors.index))
-    ax.set(xlabel="Held-out error", ylim=(len(errors) - 0.5, -0.5))
-    ax.grid(axis="y", color=GREY, alpha=0.3)
-    _legend(ax)
+        _mark(chart, errors[method], range(len(errors)), place, method)
+    return Figure("by-data-set", "Error by data set", chart)
 
 
-def _fronts(ax: Axes, fronts: pd.DataFrame, dataset: str, methods: pd.Index) -> None:
+def _fronts(fronts: pd.DataFrame, dataset: str, number: int, methods: pd.Index) -> Figure:
     """Each method's subsets on the first split, with their training and held-out errors."""
     own = fronts[fronts["dataset"] == dataset]
     own = own[own["split"] == own["split"].min()]
+    chart = Chart(size_axis(own["size"]), Axis("Neighbours' error"))
     for method, rows in own.groupby("method", sort=False):
         means = rows.groupby("size")[["train", "test"]].mean()
-        style: dict[str, Any] = _style(methods.get_loc(method), method) | {"markersize": 3}
-        ax.plot(means.index, means["test"], **style)
-        ax.plot(means.index, means["train"], ":", color=style["color"])
-    size_axis(ax, own["size"])
-    ax.set_ylabel("Neighbours' error")
-    _legend(ax)
+        colour = COLOURS[methods.get_loc(method) % len(COLOURS)]
+        chart.line(means.index, means["test"], colour, label=str(method))
+        chart.points(means.index, means["test"], colour, radius=2)
+        chart.line(means.index, means["train"], colour, dash=2)
+    caption = f"{dataset}, first split. Solid: held out. Dotted: training."
+    return Figure(f"fronts-{number}", f"Fronts on {dataset}", chart, caption=caption)

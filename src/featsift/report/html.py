@@ -4,16 +4,9 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-
-def figure(value: float | None, form: str = ".3f") -> str:
-    """A number for a table, or a dash where there is none."""
-    return "\N{EN DASH}" if value is None or value != value else format(value, form)
-
-
-def significant(value: float | None) -> str:
-    """Three significant digits, or for a large number all its whole ones."""
-    return figure(value, ",.0f" if value and abs(value) >= 100 else "#.3g")
+from featsift.report import text
 
 
 @cache
@@ -24,10 +17,12 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    environment.filters |= {"figure": figure, "significant": significant}
+    filters = text.figure, text.significant, text.capital, text.count, text.joined
+    environment.filters |= {one.__name__: one for one in filters}
     return environment
 
 
-def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(**values)
+def render(template: str, **values: Any) -> Markup:
+    return Markup(text.printable(_environment().get_template(template).render(**values)))

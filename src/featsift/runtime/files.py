@@ -12,6 +12,8 @@ def write_together(folder: Path, contents: Mapping[str, str | bytes]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
             for name, content in contents.items():
+                for place in (aside, folder):
+                    Path(place, name).parent.mkdir(exist_ok=True)
                 with Path(aside, name).open("wb") as file:
                     file.write(content.encode() if isinstance(content, str) else content)
                     file.flush()
