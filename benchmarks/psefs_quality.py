@@ -16,7 +16,7 @@ from featsift.data.checks import check_dataset
 from featsift.methods.evolution.problem import Problem
 from featsift.methods.permutation.merit import PermutationLoss
 from featsift.methods.permutation.permuted_model import train_model
-from featsift.methods.permutation.psefs_search import HalfUniformEvolution
+from featsift.methods.permutation.psefs_search import PSEFSEvolution
 from featsift.runtime.arrays import NO_INDICES
 
 LARGEST_MEDIANS = {"colon_alon": 57, "lung_12600": 200, "tumors11": 300, "micro_mass": 159}
@@ -62,7 +62,7 @@ def bank(arguments):
         for size in (1, 4, 32):
             loss = PermutationLoss(fitted, data.usable, NO_INDICES, rng, n_repeats=size)
             problem = Problem(loss, 100_000, data.n_features, rng)
-            last = HalfUniformEvolution(problem, 50, None, ranked_start=False).run()
+            last = PSEFSEvolution(problem, 50, None, ranked_start=False).run()
             seen = -last.errors.mean()
             banked = -np.mean([loss(last.masks) for _ in range(512)])
             fresh = -loss.repeated(last.masks.__getitem__, len(last), 512).mean()

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from featsift import LMSSS, InputError, Notice, ShrinkSpace
 from featsift.data.checks import check_dataset
 from featsift.learners.neighbours import NeighbourError
-from featsift.methods.evolution.lmsss.search import VotingEvolution
+from featsift.methods.evolution.lmsss.search import LMSSSEvolution
 from featsift.methods.evolution.problem import Problem
 from featsift.scores import mic
 
@@ -32,19 +32,19 @@ def fitted(planted):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_finds_the_front_that_brute_force_finds(seed):
+def test_finds_the_subset_that_brute_force_finds(seed):
+    """Spread evenly over the sizes, this budget would try one in seven of the subsets of four."""
     rng = np.random.default_rng(seed)
-    X = rng.normal(size=(30, 8))
-    y = (X[:, :4].sum(axis=1) + rng.normal(size=30) > 0).astype(int)
-    expected, best = [], np.inf
-    for size in range(1, 9):
-        subsets = combinations(range(8), size)
-        error = min((twins.left_out_predictions(X[:, s], y, 5) != y).mean() for s in subsets)
-        if error < best:
-            best = error
-            expected.append((size, pytest.approx(error)))
-    front = LMSSS(scoring="accuracy", random_state=seed).fit(X, y).front_
-    assert list(zip(front.sizes, front.errors, strict=True)) == expected
+    X = rng.normal(size=(100, 16))
+    y = (X[:, :4].sum(axis=1) + 0.5 * rng.normal(size=100) > 0).astype(int)
+    masks = np.array([np.isin(range(16), subset) for subset in combinations(range(16), 4)])
+    errors = NeighbourError(check_dataset(X, y), np.arange(16), scoring="accuracy")(masks)
+    selector = LMSSS(scoring="accuracy", n_evaluations=4_000, population_size=50, random_state=seed)
+    front = selector.fit(X, y).front_
+    assert front.errors[front.sizes == 4] == pytest.approx([errors.min()])
+    assert (np.diff(front.errors) < 0).all()
+    twin = [(twins.left_out_predictions(X[:, s], y, 5) != y).mean() for s in front.subsets]
+    assert front.errors == pytest.approx(twin)
 
 
 def test_finds_planted_features(fitted):
@@ -85,7 +85,7 @@ def test_children_follow_the_better_parent_and_lost_features_reenter(generation,
     problem = Problem(NeighbourError(data, np.arange(3000)), 100, 3000, rng, generation=generation)
     parents = problem.evaluate(np.arange(3000) // 500 == np.array([[0], [1]]))
     parents.errors[:] = [0.2, 0.1]
-    children = VotingEvolution(problem, 1000, 0.7, 2).vary(parents)
+    children = LMSSSEvolution(problem, 1000, 0.7, 2).vary(parents)
     # A quarter of the pairs are the better parent twice, and half are mixed.
     assert children[:, 500:1000].mean() == pytest.approx(0.25 + 0.5 * 0.7, abs=0.04)
     assert children.any(axis=0).all() == is_back

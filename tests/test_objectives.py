@@ -4,7 +4,7 @@ import pytest
 import twins
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import get_scorer
+from sklearn.metrics import f1_score, get_scorer, make_scorer
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -15,6 +15,8 @@ from featsift.data.folds import make_folds
 from featsift.learners.estimator import EstimatorError
 from featsift.learners.measures import MEASURES
 from featsift.learners.neighbours import NeighbourError
+from featsift.runtime.arrays import NO_INDICES
+from featsift.runtime.lapack import solve_positive
 
 
 def neighbours(X, y, groups=None, **options):
@@ -32,7 +34,7 @@ def masks_of(rng, n_features, sizes):
 def test_neighbours_equal_scikit_learn(n_rows, k, regression):
     rng = np.random.default_rng(n_rows)
     X = rng.normal(size=(n_rows, 450)) * rng.lognormal(0, 2, 450) + 100
-    y = rng.normal(size=n_rows) if regression else rng.permutation(n_rows) % 4
+    y = rng.normal(size=n_rows) if regression else pd.factorize(rng.permutation(n_rows) % 4)[0]
     masks = masks_of(rng, 450, [1, 2, 12, 13, 192, 193, 450])
     model = (KNeighborsRegressor if regression else KNeighborsClassifier)(k)
     for mask, found in zip(masks, neighbours(X, y, n_neighbors=k).predict(masks), strict=True):
@@ -47,7 +49,7 @@ def test_neighbours_equal_scikit_learn(n_rows, k, regression):
 def test_neighbours_equal_twin_on_tied_data(regression, grouped):
     rng = np.random.default_rng(1)
     X = rng.integers(4, size=(53, 20)).astype(float)
-    y = rng.normal(size=53) if regression else rng.integers(3, size=53)
+    y = rng.normal(size=53) if regression else pd.factorize(rng.integers(3, size=53))[0]
     groups = rng.integers(15, size=53) if grouped else None
     masks = masks_of(rng, 20, [1, 1, 2, 3, 5, 20])
     expected = [
@@ -66,7 +68,7 @@ def test_mostly_zero_columns_equal_twin_however_they_are_stored(regression):
         * rng.lognormal(0, 5, 600)
     )
     X[:, 2:6], X[60:] = rng.normal(size=(70, 4)), X[:10]
-    y = rng.normal(size=70) if regression else rng.integers(3, size=70)
+    y = rng.normal(size=70) if regression else pd.factorize(rng.integers(3, size=70))[0]
     X = X[:, X.any(axis=0)]
     kept, columns = np.array([0, 2]), np.setdiff1d(np.arange(X.shape[1]), [0, 2])
     masks = masks_of(rng, len(columns), [0, 1, 5, 40, 200, len(columns)])
@@ -76,7 +78,7 @@ def test_mostly_zero_columns_equal_twin_however_they_are_stored(regression):
     ]
     for table in X, sparse.csr_array(X):
         objective = NeighbourError(check_dataset(table, y), columns, kept)
-        assert objective._thin
+        assert objective._sparse
         # Far from all others, a row has neighbours that float32 cannot tell apart.
         assert np.isclose(objective.predict(masks), expected, atol=1e-5).mean() > 0.995
         alone = objective(np.eye(9, len(columns), 1, dtype=bool))
@@ -99,8 +101,9 @@ def test_groups_are_left_out_whole():
 def test_measures_equal_scikit_learn_scorers(scoring):
     rng = np.random.default_rng(3)
     X = rng.normal(size=(60, 4))
-    if MEASURES[scoring].for_classes:
+    if MEASURES[scoring].task == "classification":
         y = np.digitize(X[:, 0] + rng.normal(size=60), [0.6] if scoring == "f1" else [-0.2, 1])
+        y = pd.factorize(y)[0]  # So that both give a tied vote to the same class.
         model = KNeighborsClassifier().fit(scale(X), y)
     else:
         y = 1e4 * (X[:, 0] + rng.normal(size=60))
@@ -109,6 +112,42 @@ def test_measures_equal_scikit_learn_scorers(scoring):
     objective, everything = neighbours(X, y, scoring=scoring), np.ones((1, 4), dtype=bool)
     assert objective(everything) == pytest.approx([expected], rel=1e-5)
     assert 0 < objective.standard_errors(everything)[0] < expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive"),
+    [([1, 2], 1), ([2, 1], 1), ([-1, 1], 1), ([True, False], True), (["well", "ill"], "ill")],
+)
+def test_f1_scores_the_class_that_scikit_learn_does(labels, positive):
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(60, 2))
+    y = np.array(labels)[(X[:, 0] + rng.normal(size=60) > 0.6).astype(int)]
+    data, model, everything = check_dataset(X, y), KNeighborsClassifier(), np.ones((1, 2), bool)
+    scorer = make_scorer(f1_score, pos_label=positive)
+    expected = scorer(model.fit(scale(X), y), None, y)
+    assert neighbours(X, y, scoring="f1")(everything) == pytest.approx([1 - expected])
+    folds = make_folds(data.outcome, 3, rng)
+    expected = cross_val_score(
+        make_pipeline(StandardScaler(), model), X, y, cv=folds, scoring=scorer
+    )
+    objective = EstimatorError(
+        data, np.arange(2), NO_INDICES, estimator=model, scoring="f1", folds=folds
+    )
+    assert objective(everything) == pytest.approx([1 - expected.mean()])
+
+
+def test_tied_vote_goes_to_the_class_that_appears_first():
+    X, everything = np.ones((5, 1)), np.ones((1, 1), dtype=bool)
+    for first, other in (0, 1), (1, 0):
+        y = np.array([first, first, other, other, other])
+        assert neighbours(X, y).predict(everything)[0, -1] == first
+
+
+def test_solver_equals_numpy_and_refuses_a_system_that_is_not_positive():
+    system, right = np.array([[2.0, 1], [1, 3]]), np.array([[1.0], [2]])
+    assert solve_positive(system, right) == pytest.approx(np.linalg.solve(system, right))
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        solve_positive(system - 2 * np.eye(2), right)
 
 
 def test_kept_columns_are_in_every_subset():

@@ -8,7 +8,7 @@ from featsift.learners.objective import Objective
 from featsift.methods.evolution.population import Population
 from featsift.methods.evolution.problem import Problem
 from featsift.methods.permutation.psefs import PSEFS
-from featsift.methods.permutation.psefs_search import HalfUniformEvolution, smallest_sound
+from featsift.methods.permutation.psefs_search import PSEFSEvolution, one_standard_error_choice
 from featsift.runtime.arrays import NO_INDICES
 
 
@@ -35,7 +35,7 @@ class Size(Objective):
 def children_of(masks, errors, rate, n_children=4_000):
     problem = Problem(Size(masks.shape[1]), 1, masks.shape[1], np.random.default_rng(0))
     parents = Population(masks, np.array(errors), masks.sum(axis=1), np.arange(len(masks)))
-    return HalfUniformEvolution(problem, n_children, rate, False).vary(parents)
+    return PSEFSEvolution(problem, n_children, rate, False).vary(parents)
 
 
 def test_crossover_swaps_each_differing_bit_by_a_coin():
@@ -73,7 +73,10 @@ def test_finds_planted_features_and_a_pair_that_matters_only_jointly(options):
 )
 def test_choice_is_the_smallest_good_predictor_with_a_fair_share_of_the_merit(errors, place):
     assert (
-        smallest_sound(np.array([0.1, 0.2, 0.4, 0.9]), np.array(errors), np.full(4, 0.05)) == place
+        one_standard_error_choice(
+            np.array([0.1, 0.2, 0.4, 0.9]), np.array(errors), np.full(4, 0.05)
+        )
+        == place
     )
 
 

@@ -8,9 +8,7 @@ from sklearn.metrics import mutual_info_score
 from featsift.data.checks import check_dataset
 from featsift.learners.neighbours import NeighbourError
 from featsift.learners.objective import Objective
-from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.problem import Problem
-from featsift.methods.evolution.rivals import (
+from featsift.methods.evolution.moeas import (
     daea,
     kernels,
     mskea,
@@ -19,16 +17,18 @@ from featsift.methods.evolution.rivals import (
     sm_moea,
     sparse_ea,
 )
-from featsift.methods.evolution.rivals.bitsets import (
+from featsift.methods.evolution.moeas.bitsets import (
     all_on,
     pack,
     pack_members,
-    spread_bits,
+    scatter_bits,
     take_bits,
     unpack,
     unseen,
 )
-from featsift.methods.evolution.rivals.survival import one_per_point, truncated
+from featsift.methods.evolution.moeas.survival import one_per_point, truncated
+from featsift.methods.evolution.population import Population
+from featsift.methods.evolution.problem import Problem
 
 D = 150  # Two whole words and part of a third.
 MANY = 4000
@@ -95,7 +95,7 @@ def test_bits_are_taken_and_spread_without_unpacking(rng):
     masks, is_used = rng.random((5, D)) < 0.5, rng.random(D) < 0.3
     used = np.flatnonzero(is_used)
     assert (take_bits(pack(masks), used) == masks[:, used]).all()
-    assert (spread_bits(masks[:, used], used, 3) == pack(masks & is_used)).all()
+    assert (scatter_bits(masks[:, used], used, 3) == pack(masks & is_used)).all()
 
 
 def test_unseen_keeps_first_copies_in_order():
@@ -212,7 +212,7 @@ def test_scored_mutation_gains_good_features_and_drops_poor_ones(rng):
 
 
 def test_scored_start_ranks_errors_densely_and_admits_the_first_best_single(problem):
-    search = sparse_ea.SparseEvolution(problem, 20, count_single_features=False)
+    search = sparse_ea.SparseEAEvolution(problem, 20, count_single_features=False)
     population = search.start()
     assert search.scores[:30].tolist() == (np.arange(30) // 5 + 1).tolist()
     assert (population.elites.masks == pack(mask_of(0))).all(axis=1).any()
@@ -220,7 +220,7 @@ def test_scored_start_ranks_errors_densely_and_admits_the_first_best_single(prob
 
 
 def test_mskea_learns_from_elites_until_the_last_stage(problem):
-    search = mskea.StagedEvolution(problem, 20, count_single_features=False)
+    search = mskea.MSKEAEvolution(problem, 20, count_single_features=False)
     search.start()
     search.learn(np.array([mask_of(0, 1), mask_of(0)]), progress=0.25)
     assert np.exp(search.scores[[0, 1, 2, 5]]) == pytest.approx([1, 1.25, 1.5, 3])
@@ -229,7 +229,7 @@ def test_mskea_learns_from_elites_until_the_last_stage(problem):
     assert np.exp(search.scores[5]) == pytest.approx(3)
 
 
-def test_mskea_elite_mutation_duels_where_a_child_differs_from_the_union(rng):
+def test_mskea_elite_mutation_tournaments_where_a_child_differs_from_the_union(rng):
     children = copies(0, 100)
     mskea.elite_mutation(rng, children, 2 * mask_of(0, 70))
     expected = mask_of(0) + 3 / 8 * mask_of(70) + 5 / 8 * mask_of(100)
@@ -309,7 +309,7 @@ def test_slmea_groups_by_jaccard_distance(problem):
     rows_of = {0: [5], 1: [0, 1, 2], 2: [0, 4], 3: [0, 1], 4: [0, 1, 2, 3], 9: range(6)}
     for feature, rows in rows_of.items():
         masks[rows, feature] = True
-    search = slmea.GroupingEvolution(problem, 20)
+    search = slmea.SLMEAEvolution(problem, 20)
     search.archive, search.n_groups = members(masks.sum(axis=1), np.zeros(6), masks), 2
     *mixed, never, always = (group.tolist() for group in search.find_groups())
     assert (mixed, len(never), always) == ([[1, 4], [3, 2], [0]], D - 6, [9])
@@ -337,7 +337,7 @@ def test_slmea_crossover_cuts_at_one_point(rng):
 
 
 def test_slmea_adaptation_follows_the_formulas(problem):
-    search = slmea.GroupingEvolution(problem, 10)
+    search = slmea.SLMEAEvolution(problem, 10)
     search.is_grouped = np.arange(10) < 4
     search.adapt(np.isin(np.arange(10), [0, 1, 2, 9]))
     assert search.grouped_share == pytest.approx((0.5 + 3 * 6 / (3 * 6 + 1 * 4)) / 2)
@@ -363,7 +363,7 @@ def test_steering_has_the_stated_chances(rng, as_paper):
 
 
 def test_steering_matrix_is_rewarded_on_progress_and_else_blended(problem):
-    search = sm_moea.SteeredEvolution(problem, 3, False, np.full(D, 1 / D), 0.1, as_paper=False)
+    search = sm_moea.SMMOEAEvolution(problem, 3, False, np.full(D, 1 / D), 0.1, as_paper=False)
     search.steering = np.full((3, D), 0.5, dtype=np.float32)
     before = problem.evaluate(np.array([mask_of(20), mask_of(21, 22), mask_of(30, 31, 32)]))
     after = problem.evaluate(np.array([mask_of(20), mask_of(0, 22), mask_of(30, 31, 33)]))

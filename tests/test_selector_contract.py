@@ -11,13 +11,15 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from featsift import InputError, Notice, evaluate
+from featsift import InputError, Notice, PanelClassifier, evaluate
 from featsift.data.checks import check_dataset
+from featsift.data.outcomes import OUTCOMES
 from featsift.methods import METHODS, make_selector
 
 pytestmark = pytest.mark.filterwarnings("ignore::featsift.Notice")
@@ -25,6 +27,18 @@ pytestmark = pytest.mark.filterwarnings("ignore::featsift.Notice")
 # Small budgets keep the suite quick. They change no behaviour that is checked here.
 QUICK = {"n_evaluations": 400, "population_size": 20, "n_estimators": 8, "n_splits": 2}
 
+ONLY_CLASSES = {"consistency", "info-gain", "chi-squared", "significance"}
+# An outcome of each kind that follows a signal.
+MAKE_OUTCOME = {
+    "classification": lambda signal: np.where(signal > 0, "high", "low"),
+    "regression": lambda signal: 1e5 * signal,
+    "survival": lambda signal: np.array(
+        [(row % 5 > 0, np.exp(-value)) for row, value in enumerate(signal)],
+        dtype=[("event", bool), ("time", float)],
+    ),
+}
+# Three standard errors above guessing between two classes of 40 rows.
+MOST_BY_LUCK = 0.67
 
 # `auto` uses chance, but orders the columns by their values first.
 DETERMINISTIC = ["auto", "cfs", "consistency", *(m for m in METHODS if METHODS[m].options)]
@@ -122,7 +136,7 @@ def test_frames_and_sparse_matrices_are_untouched(selector):
 
 def test_large_mostly_zero_table_gives_one_result_however_it_is_stored(selector, monkeypatch):
     monkeypatch.setattr("featsift.learners.forests._MAX_DENSE_CELLS", 0)
-    monkeypatch.setattr("featsift.learners.neighbours._THIN_COLUMNS_WORTH_IT", 1)
+    monkeypatch.setattr("featsift.learners.neighbours._SPARSE_COLUMNS_WORTH_IT", 1)
     X, y = table(n_features=50)
     X[:, 3:][np.abs(X[:, 3:]) < 2.1], X[::9, 2] = 0, np.nan
     assert outcome(selector, sparse.csr_array(X), y) == outcome(selector, X, y)
@@ -179,14 +193,22 @@ def test_nan_scores_rank_last_and_all_nan_is_an_error(method):
 
 
 def test_evaluation_shrinks_folds_and_sees_no_signal_in_noise(selector):
-    X, _ = table(n_rows=24)
-    y = np.array(["rare"] * 2 + ["a", "b"] * 11)
+    X = np.random.default_rng(0).normal(size=(82, 500))
+    y = np.array(["rare"] * 2 + ["a", "b"] * 40)
+    selector.set_params(n_features_to_select=20)
     with pytest.warns(Notice, match="'rare' has only 2 samples, so 2 folds"):
         result = evaluate(
-            selector, X[:, 6:], y, model="linear", n_repeats=1, details=False, random_state=0
+            selector, X, y, model="linear", n_repeats=1, details=False, random_state=0
         )
     assert len(result.chosen)
     assert result.verdict.startswith("No better than chance")
+    assert result.measures["accuracy"] < MOST_BY_LUCK
+
+
+def test_the_noise_above_would_show_a_leak():
+    X, y = np.random.default_rng(0).normal(size=(82, 500))[2:], ["a", "b"] * 40
+    leaked = quick("anova", n_features_to_select=20).fit_transform(X, y)
+    assert cross_val_score(LogisticRegression(), leaked, y, cv=2).mean() > MOST_BY_LUCK + 0.1
 
 
 def test_works_in_a_grid_search_over_a_pipeline(selector):
@@ -254,13 +276,25 @@ def test_numbered_columns_are_never_taken_by_position(selector):
         selector.fit(pd.DataFrame(X), y).transform(pd.DataFrame(X).iloc[:, ::-1])
 
 
-def test_regression_finds_the_signal_or_is_refused(selector):
-    X, _ = table()
-    try:
-        chosen = outcome(selector, X, 1e5 * (X[:, 3] + 0.1 * X[:, 0]), max_features=2)[0]
-    except InputError as error:
-        chosen = None if "class" in str(error) else []
-    assert chosen is None or 3 in chosen
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("task", OUTCOMES)
+def test_declared_outcomes_are_learnt_and_others_refused_by_name(method, task):
+    selector, (X, _) = quick(method), table()
+    y = MAKE_OUTCOME[task](X[:, 3] + 0.1 * X[:, 0])
+    if task != "survival":
+        assert selector.takes(task) == (task == "classification" or method not in ONLY_CLASSES)
+    if selector.takes(task):
+        assert 3 in outcome(selector, X, y, max_features=2)[0]
+    else:
+        with pytest.raises(InputError, match=f"does not take a {task}"):
+            selector.fit(X, y)
+
+
+def test_class_names_never_break_a_tie(selector):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(48, 10)), rng.permutation(48) % 4
+    fronts = [clone(selector).fit(X, np.array([*names])[y]).front_ for names in ("abcd", "dbac")]
+    assert fronts[0].to_frame().equals(fronts[1].to_frame())
 
 
 def test_class_with_one_row_is_named(selector):
@@ -271,8 +305,28 @@ def test_class_with_one_row_is_named(selector):
 
 def test_sample_weights_are_refused(selector):
     X, y = table()
-    with pytest.raises(TypeError, match="sample_weight"):
-        selector.fit(X, y, sample_weight=np.ones(48))
+    for estimator in selector, PanelClassifier(selector):
+        with pytest.raises(InputError, match="does not take sample_weight"):
+            estimator.fit(X, y, sample_weight=np.ones(48))
+
+
+@pytest.mark.parametrize("method", ["anova", "ivwfr", "permutation"])
+def test_arrow_table_keeps_its_names_and_types(method):
+    pyarrow = pytest.importorskip("pyarrow")
+    X, y = table()
+    frame = pd.DataFrame(X).add_prefix("g").assign(site=np.where(X[:, 0] > 0, "a", "b"))
+    selector = quick(method, n_features_to_select=2).set_output(transform="pandas")
+    assert selector.fit_transform(pyarrow.table(frame), y).equals(frame[["g2", "g5"]])
+    for use in filter(None, [selector.transform, getattr(selector, "predict", None)]):
+        with pytest.raises(ValueError, match="same order"):
+            use(pyarrow.table(frame.iloc[:, ::-1]))
+
+
+@pytest.mark.parametrize("method", ["anova", "psefs"])
+def test_judging_a_sample_of_the_rows_is_announced(method, monkeypatch):
+    monkeypatch.setattr("featsift.methods.prefixes._MAX_ROWS", 30)
+    with pytest.warns(Notice, match="neighbours .* random 30 of the 48 rows"):
+        quick(method).fit(*table())
 
 
 def test_fitted_selectors_load_in_a_new_process():

@@ -10,7 +10,7 @@ import pytest
 from featsift import InputError, watch
 from featsift.runtime import pace
 from featsift.runtime.progress import report, should_stop
-from featsift.runtime.threads import n_threads, spread, thread_map, use_threads
+from featsift.runtime.threads import n_threads, thread_map, thread_slices, use_threads
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, 5])
@@ -18,7 +18,7 @@ from featsift.runtime.threads import n_threads, spread, thread_map, use_threads
 def test_spread_visits_each_item_once_in_short_slices(n_jobs, n_items, step):
     parts = []
     with use_threads(n_jobs):
-        spread(parts.append, n_items, step=step)
+        thread_slices(parts.append, n_items, step=step)
     items = [np.arange(n_items)[part] for part in parts]
     assert sorted(item for part in items for item in part) == list(range(n_items))
     assert all(1 <= len(part) <= max(step, 1) for part in items)

@@ -11,7 +11,7 @@ from .errors import InputError, Notice
 from .io import Table, read_table
 from .methods.auto.selector import AutoSelector
 from .methods.evolution.lmsss.selector import LMSSS, ShrinkSpace
-from .methods.evolution.rivals.selectors import (
+from .methods.evolution.moeas.selectors import (
     DAEA,
     MSKEA,
     NSGA2,

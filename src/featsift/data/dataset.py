@@ -112,7 +112,7 @@ class Features:
         return max(BLOCK_CELLS // self.n_rows, 1)
 
     def split(self, indices: Indices, step: int | None = None) -> list[Indices]:
-        """Columns in small blocks. Unlike the slices of `spread`, these ignore the thread count."""
+        """Columns in small blocks. Unlike `thread_slices`, these ignore the thread count."""
         step = min(step or self.block_size, self.block_size)
         return [indices[start : start + step] for start in range(0, len(indices), step)]
 

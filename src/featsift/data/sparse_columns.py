@@ -13,15 +13,15 @@ from featsift.data.dataset import Features
 from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices
 from featsift.runtime.threads import thread_map
 
-_THIN_SHARE = 0.05
+_SPARSE_SHARE = 0.05
 
 
-def find_thin_columns(data: Features, columns: Indices) -> Array:
+def find_sparse_columns(data: Features, columns: Indices) -> Array:
     """Which of the columns are numeric, and zero in nearly all rows."""
     low, high = (ends[columns] for ends in data.ranges)
-    is_thin = (low <= 0) & (high >= 0) & ~data.is_text[columns]
-    is_thin[is_thin] = count_nonzero(data, columns[is_thin]) <= _THIN_SHARE * data.n_rows
-    return is_thin
+    is_sparse = (low <= 0) & (high >= 0) & ~data.is_text[columns]
+    is_sparse[is_sparse] = count_nonzero(data, columns[is_sparse]) <= _SPARSE_SHARE * data.n_rows
+    return is_sparse
 
 
 def count_nonzero(data: Features, columns: Indices) -> Indices:

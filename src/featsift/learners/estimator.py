@@ -1,17 +1,17 @@
 """The cross-validated error of any scikit-learn estimator, under any scorer."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
-from sklearn.metrics import get_scorer
 
 from featsift.data.dataset import Dataset
 from featsift.data.folds import Fold
 from featsift.data.outcomes import Outcome
 from featsift.data.standardise import Standardiser
 from featsift.errors import InputError
-from featsift.learners.measures import MEASURES, Scoring, check_scoring
+from featsift.learners.measures import MEASURES, Scoring, check_scoring, make_scorer
 from featsift.learners.objective import Objective
 from featsift.runtime.arrays import Floats, Indices, Masks
 from featsift.runtime.threads import thread_map
@@ -30,6 +30,13 @@ def seeded(estimator: Any, seed: int) -> Any:
     params = estimator.get_params()
     unset = [key for key in params if key.endswith("random_state") and params[key] is None]
     return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+
+
+def with_estimator_labels(outcome: Outcome) -> Outcome:
+    """scikit-learn takes labels such as 0.5 and 1.5 for measurements, so those are numbered."""
+    if outcome.n_classes and outcome.classes.dtype.kind == "f" and (outcome.classes % 1).any():
+        return replace(outcome, classes=outcome.classes.argsort().argsort())
+    return outcome
 
 
 def refuse_fitted_parts(estimator: Any) -> None:
@@ -68,19 +75,15 @@ class EstimatorError(Objective):
         self.measure = name.removeprefix("neg_") if not self._best else f"1 - {name}"
         if name in MEASURES:
             self.measure = MEASURES[name].label
-        self._estimator, self._scorer = estimator, get_scorer(scoring)
-        self._data = data.take_columns(np.concatenate([kept, columns]))
-        everything = np.arange(self._data.n_features)
+        outcome = with_estimator_labels(data.outcome)
+        self._estimator, self._labels = estimator, outcome.labels
+        self._scorer = make_scorer(scoring, outcome)
+        data = data.take_columns(np.concatenate([kept, columns]))
+        everything = np.arange(data.n_features)
         self._folds = []
         for train, test in folds:
-            scaler = Standardiser.fit(self._data.take_rows(train), everything)
-            self._folds.append((scaler.transform(self._data), scaler.owners, train, test))
-        # Scorers such as F1 look for class 1; text labels may be what class weights name.
-        self._labels = (
-            data.outcome.values
-            if isinstance(scoring, str) and scoring == "f1"
-            else data.outcome.labels
-        )
+            scaler = Standardiser.fit(data.take_rows(train), everything)
+            self._folds.append((scaler.transform(data), scaler.owners, train, test))
 
     def __call__(self, masks: Masks) -> Floats:
         return self._fold_errors(masks).mean(axis=1)

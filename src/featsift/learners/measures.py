@@ -1,11 +1,11 @@
 """Errors of many rows of predictions at once, under scikit-learn's names for the scores."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
-from sklearn.metrics import get_scorer_names
+from sklearn import metrics
 
 from featsift.data.outcomes import Outcome
 from featsift.errors import InputError, notify
@@ -13,23 +13,48 @@ from featsift.runtime.arrays import Array, Floats
 
 Scoring: TypeAlias = str | Callable[..., float] | None
 
+_BY_PROBABILITY: dict[str, Any] = {"response_method": "predict_proba"}
+# The scorers that look at one class of two, with what `make_scorer` needs to make them again.
+POSITIVE_CLASS_SCORERS: dict[str, tuple[str, dict[str, Any]]] = {
+    **{name: (f"{name}_score", {}) for name in ("f1", "precision", "recall", "jaccard")},
+    "average_precision": (
+        "average_precision_score",
+        {"response_method": ("decision_function", "predict_proba")},
+    ),
+    "neg_brier_score": ("brier_score_loss", _BY_PROBABILITY | {"greater_is_better": False}),
+    "d2_brier_score": ("d2_brier_score", _BY_PROBABILITY),
+}
+
 
 @dataclass(frozen=True)
 class Measure:
     """`errors(predictions, outcome)` takes one row of class numbers or outcomes per candidate."""
 
     label: str
-    for_classes: bool
+    task: str
     errors: Callable[[Array, Outcome], Floats]
 
 
-def _class_f1(predictions: Array, outcome: Outcome) -> Floats:
+def _positive_label(outcome: Outcome) -> Any:
+    """Label 1, as in scikit-learn. If there is none, the class that sensitivity refers to."""
+    labels = np.sort(outcome.classes)
+    if 1 in labels.tolist():
+        return labels[labels.tolist().index(1)]
+    return labels[replace(outcome, classes=labels).positive_class(None)]
+
+
+def _f1_errors(predictions: Array, outcome: Outcome) -> Floats:
+    """1 - F1, of shape (n_candidates, n_classes)."""
     codes = predictions.astype(np.intp)
     cells = (np.arange(len(codes))[:, None] * outcome.n_classes + codes).ravel()
     shape = (len(codes), outcome.n_classes)
     hits = np.bincount(cells, (codes == outcome.values).ravel(), shape[0] * shape[1]).reshape(shape)
     called = np.bincount(cells, minlength=hits.size).reshape(shape)
-    return 2 * hits / np.maximum(called + outcome.counts, 1)
+    return 1 - 2 * hits / np.maximum(called + outcome.counts, 1)
+
+
+def _own_error(predictions: Array, outcome: Outcome) -> Floats:
+    return outcome.losses(predictions) @ outcome.weights
 
 
 def _squared(predictions: Array, outcome: Outcome) -> Floats:
@@ -37,22 +62,33 @@ def _squared(predictions: Array, outcome: Outcome) -> Floats:
 
 
 MEASURES = {
-    "balanced_accuracy": Measure("balanced error", True, lambda p, d: (p != d.values) @ d.weights),
-    "accuracy": Measure("error rate", True, lambda p, d: (p != d.values).mean(axis=1)),
-    "f1": Measure("1 - F1", True, lambda p, d: 1 - _class_f1(p, d)[:, 1]),
+    "balanced_accuracy": Measure("balanced error", "classification", _own_error),
+    "accuracy": Measure("error rate", "classification", lambda p, d: (p != d.values).mean(axis=1)),
+    "f1": Measure(
+        "1 - F1",
+        "classification",
+        lambda p, d: _f1_errors(p, d) @ (d.classes == _positive_label(d)),
+    ),
     "f1_macro": Measure(
-        "1 - macro F1", True, lambda p, d: 1 - _class_f1(p, d)[:, d.counts > 0].mean(axis=1)
+        "1 - macro F1", "classification", lambda p, d: _f1_errors(p, d)[:, d.counts > 0].mean(1)
     ),
     "f1_weighted": Measure(
-        "1 - weighted F1", True, lambda p, d: (1 - _class_f1(p, d)) @ d.counts / d.n_rows
+        "1 - weighted F1", "classification", lambda p, d: _f1_errors(p, d) @ d.counts / d.n_rows
     ),
-    "r2": Measure("1 - R²", False, lambda p, d: _squared(p, d) / (d.values.var() or 1)),
-    "neg_mean_squared_error": Measure("mean squared error", False, _squared),
-    "neg_root_mean_squared_error": Measure("RMSE", False, lambda p, d: np.sqrt(_squared(p, d))),
+    "r2": Measure("1 - R²", "regression", _own_error),
+    "neg_mean_squared_error": Measure("mean squared error", "regression", _squared),
+    "neg_root_mean_squared_error": Measure(
+        "RMSE", "regression", lambda p, d: _squared(p, d) ** 0.5
+    ),
     "neg_mean_absolute_error": Measure(
-        "mean absolute error", False, lambda p, d: np.abs(p - d.values).mean(axis=1)
+        "mean absolute error", "regression", lambda p, d: np.abs(p - d.values).mean(axis=1)
     ),
 }
+
+
+def measure_of(scoring: Scoring) -> Measure | None:
+    """The scorer's fast form, if it has one."""
+    return MEASURES.get(scoring) if isinstance(scoring, str) else None
 
 
 def check_scoring(scoring: Scoring, outcome: Outcome) -> Any:
@@ -61,23 +97,42 @@ def check_scoring(scoring: Scoring, outcome: Outcome) -> Any:
         return outcome.choose(classification="balanced_accuracy", regression="r2")
     if callable(scoring):
         return scoring
-    if scoring not in MEASURES and scoring not in get_scorer_names():
+    if scoring not in metrics.get_scorer_names():
         raise InputError(
             f"scoring is {scoring!r}. Pass a scikit-learn scorer or its name, "
             "such as 'balanced_accuracy', 'accuracy', 'f1_macro' or 'r2'."
         )
-    if scoring in MEASURES and MEASURES[scoring].for_classes != outcome.choose(
-        classification=True, regression=False
-    ):
+    if scoring in MEASURES and MEASURES[scoring].task != outcome.task:
         raise InputError(
             f"scoring={scoring!r} does not suit a {outcome.task}. Pass another, or set the task."
         )
-    if scoring == "f1" and outcome.n_classes > 2:
+    if scoring in ("f1", "precision", "recall", "jaccard") and outcome.n_classes > 2:
         raise InputError(
-            f"scoring='f1' needs two classes, and y has {outcome.n_classes}. "
-            "Pass 'f1_macro' or 'f1_weighted'."
+            f"scoring={scoring!r} needs two classes, and y has {outcome.n_classes}. "
+            f"Pass '{scoring}_macro' or '{scoring}_weighted'."
         )
     return scoring
+
+
+def make_scorer(scoring: Scoring, outcome: Outcome) -> Callable[..., float]:
+    """`scorer(model, X, labels)`. One that was named says so if it cannot score the labels."""
+    if callable(scoring := check_scoring(scoring, outcome)):
+        return scoring
+    scorer = metrics.get_scorer(scoring)
+    if scoring in POSITIVE_CLASS_SCORERS and outcome.n_classes == 2:
+        name, options = POSITIVE_CLASS_SCORERS[scoring]
+        metric = getattr(metrics, name)
+        scorer = metrics.make_scorer(metric, pos_label=_positive_label(outcome), **options)
+
+    def score(model: Any, X: Any, labels: Array) -> float:
+        try:
+            return scorer(model, X, labels)
+        except (ValueError, AttributeError) as error:
+            raise InputError(
+                f"scoring={scoring!r} does not suit this target or model. It said: {error}"
+            ) from error
+
+    return score
 
 
 def refuse_scorer() -> NoReturn:
@@ -95,7 +150,7 @@ def mention_failures(n_failed: int) -> None:
 def standard_errors(measure: Measure, predictions: Array, outcome: Outcome) -> Floats:
     """The sampling error of each row's measure, counting each group of rows as one sample."""
     errors = measure.errors(predictions, outcome)
-    if not measure.for_classes:
+    if measure.task == "regression":
         # Leave out one subject at a time, in at most 20 batches.
         batches = outcome.subjects % 20
         rests = [np.flatnonzero(batches != batch) for batch in np.unique(batches)]

@@ -26,7 +26,7 @@ from featsift.runtime.lanes import (
     subtract,
 )
 
-Thin: TypeAlias = tuple[Indices, Indices, Floats, Indices]
+SparseColumns: TypeAlias = tuple[Indices, Indices, Floats, Indices]
 
 # Features summed in one sweep: two strips of them fit the first-level cache.
 _CHUNK = 192
@@ -92,12 +92,14 @@ def _fill_distances(
 
 
 @kernel
-def _add_thin_distances(thin: Thin, mask: Masks, n_rows: int, distances: Floats) -> None:
+def _add_sparse_distances(
+    columns: SparseColumns, mask: Masks, n_rows: int, distances: Floats
+) -> None:
     """Add |a|² + |b|² - 2 a.b over the mask's mostly-zero features, visiting only the others.
 
     The sums are float64 and run in one order, so equal rows are still exactly 0 apart.
     """
-    starts, rows, values, owners = thin
+    starts, rows, values, owners = columns
     n_strips, n_padded, _ = distances.shape
     ends, lengths = np.zeros(n_rows + 1, np.intp), np.zeros(n_padded)
     chosen, n_chosen = np.empty(len(owners), np.intp), 0
@@ -161,7 +163,7 @@ def _kth_smallest(distances: Floats, at: int, n_rows: int, k: int, passed_over: 
 def _vote(
     distances: Floats, at: int, low: Any, high: Any, k: int, class_ends: Indices, tallies: Floats
 ) -> Any:
-    """Each lane's winning class. A tied vote goes to the first class, as in scikit-learn."""
+    """Each lane's winning class. A tied vote goes to the first class."""
     zero, one = splat(0.0), splat(1.0)
     all_nearer = all_tied = zero
     start = 0
@@ -220,7 +222,7 @@ def _aligned(n_strips: int, n_rows: int) -> Floats:
 def predict_left_out(
     features: Floats,
     owners: Indices,
-    thin: Thin | None,
+    columns: SparseColumns | None,
     barred: Indices,
     outcomes: Floats,
     class_ends: Indices,
@@ -236,7 +238,7 @@ def predict_left_out(
         One standardised feature per row, padded to whole strips. Samples are sorted by class.
     owners : array of shape (n_outputs,)
         The mask bit that switches each row of `features` on; -1 if it is always on.
-    thin : tuple or None
+    columns : tuple or None
         Further features, which are mostly zero: the `indptr`, `indices` and float64 `data` of
         their CSC matrix, and their `owners`.
     barred : array
@@ -259,8 +261,8 @@ def predict_left_out(
             chosen[np.uintp(count)] = output
             count += owner < 0 or masks[index, np.uintp(owner)]
         _fill_distances(features, chosen[:count], n_rows, packed, distances)
-        if thin is not None:
-            _add_thin_distances(thin, masks[index], n_rows, distances)
+        if columns is not None:
+            _add_sparse_distances(columns, masks[index], n_rows, distances)
         for pair in barred:
             flat[np.uintp(pair)] = np.inf
         for strip in range(n_strips):

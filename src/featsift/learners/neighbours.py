@@ -3,17 +3,19 @@
 from copy import copy
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from featsift.data.dataset import Dataset
-from featsift.data.sparse_columns import find_thin_columns, scale_sparse
+from featsift.data.outcomes import Measurement
+from featsift.data.sparse_columns import find_sparse_columns, scale_sparse
 from featsift.data.standardise import Standardiser
 from featsift.learners.measures import MEASURES, Scoring, check_scoring, standard_errors
 from featsift.learners.neighbour_kernels import predict_left_out
 from featsift.learners.objective import Objective
 from featsift.runtime.arrays import NO_INDICES, Floats, Indices, Masks
 from featsift.runtime.lanes import LANES
-from featsift.runtime.threads import spread
+from featsift.runtime.threads import thread_slices
 
 # Each thread holds all distances between rows: 400 MB at this limit.
 MAX_ROWS = 10_000
@@ -23,14 +25,15 @@ _WORK_WORTH_A_THREAD = 1e7
 # Finding the neighbours costs about as much as the distances of this many features.
 _OVERHEAD_FEATURES = 30
 # A mostly-zero column costs only the pairs of its other values, but each takes this much longer.
-_THIN_PAIR_COST = 40
-_THIN_COLUMNS_WORTH_IT = 256
+_SPARSE_PAIR_COST = 40
+_SPARSE_COLUMNS_WORTH_IT = 256
 
 
 class NeighbourError(Objective):
     """Each row is predicted from its nearest other rows, on standardised columns.
 
-    With groups, a row's neighbours all come from other groups.
+    With groups, a row's neighbours all come from other groups. A tied vote goes to the class that
+    appears first in the table, whatever its name.
     """
 
     def __init__(
@@ -45,35 +48,40 @@ class NeighbourError(Objective):
         self.columns, self.kept = columns, kept
         self._measure = MEASURES[check_scoring(scoring, data.outcome)]
         self.measure = self._measure.label
-        self._order = np.argsort(data.outcome.values, kind="stable")
-        self._truth = data.outcome.take(self._order)
+        self._given, outcome = data.outcome, data.outcome.by_first_row()
+        self._order = np.argsort(outcome.values, kind="stable")
+        self._truth = outcome.take(self._order)
 
         searched = np.concatenate([kept, columns])
         bits = np.maximum(np.arange(len(searched)) - len(kept), -1)
-        is_thin = find_thin_columns(data, searched)
-        if np.count_nonzero(is_thin) < _THIN_COLUMNS_WORTH_IT:
-            is_thin[:] = False
+        is_sparse = find_sparse_columns(data, searched)
+        if np.count_nonzero(is_sparse) < _SPARSE_COLUMNS_WORTH_IT:
+            is_sparse[:] = False
         n_padded = -(-data.n_rows // LANES) * LANES
-        self._features, places = self._standardised(data, searched[~is_thin], n_padded)
-        self._owners = bits[~is_thin][places]
-        self._thin, self._cost_per_feature = None, 1.0
-        if is_thin.any():
-            thin = scale_sparse(data, searched[is_thin])[self._order]
-            self._thin = thin.indptr.astype(np.intp), thin.indices, thin.data, bits[is_thin]
-            n_pairs = np.square(np.diff(self._thin[0]) + 1).sum()
-            n_dense = len(self._owners) + _THIN_PAIR_COST * n_pairs / (data.n_rows**2 / 2)
+        self._features, places = self._standardised(data, searched[~is_sparse], n_padded)
+        self._owners = bits[~is_sparse][places]
+        self._sparse, self._cost_per_feature = None, 1.0
+        if is_sparse.any():
+            scaled = scale_sparse(data, searched[is_sparse])[self._order]
+            self._sparse = (
+                scaled.indptr.astype(np.intp),
+                scaled.indices,
+                scaled.data,
+                bits[is_sparse],
+            )
+            n_pairs = np.square(np.diff(self._sparse[0]) + 1).sum()
+            n_dense = len(self._owners) + _SPARSE_PAIR_COST * n_pairs / (data.n_rows**2 / 2)
             self._cost_per_feature = n_dense / len(searched)
 
         subjects = self._truth.subjects
         samples, rows = np.nonzero(subjects[:, None] == subjects)
         self._barred = (samples // LANES * n_padded + rows) * LANES + samples % LANES
         self._k = int(min(n_neighbors, data.n_rows - np.bincount(subjects).max()))
-        self._class_ends = data.outcome.choose(
-            classification=np.cumsum(data.outcome.counts), regression=NO_INDICES
+        self._class_ends = outcome.choose(
+            classification=np.cumsum(outcome.counts), regression=NO_INDICES
         )
         # float32 holds standardised outcomes well, whatever their unit.
-        self._centre, self._spread = data.outcome.values.mean(), data.outcome.values.std() or 1
-        self._outcomes = ((self._truth.values - self._centre) / self._spread).astype(np.float32)
+        self._outcomes = self._truth.target.astype(np.float32)
 
     def _standardised(self, data: Dataset, columns: Indices, width: int) -> tuple[Floats, Indices]:
         scaler = Standardiser.fit(data, columns)
@@ -94,11 +102,11 @@ class NeighbourError(Objective):
         narrow = copy(self)
         outputs, narrow._owners = _owned_by(bits, self._owners)
         narrow._features = self._features[outputs]
-        if self._thin:
-            starts, rows, values, owners = self._thin
+        if self._sparse:
+            starts, rows, values, owners = self._sparse
             outputs, owners = _owned_by(bits, owners)
             part = sparse.csc_array((values, rows, starts))[:, outputs]
-            narrow._thin = part.indptr.astype(np.intp), part.indices, part.data, owners
+            narrow._sparse = part.indptr.astype(np.intp), part.indices, part.data, owners
         return narrow(np.eye(len(bits), dtype=bool))
 
     def work(self, size: float) -> float:
@@ -110,13 +118,14 @@ class NeighbourError(Objective):
 
     def predict(self, masks: Masks) -> Floats:
         """Each row's left-out class number or outcome, of shape (n_masks, n_rows)."""
-        return self._predict_sorted(masks)[:, np.argsort(self._order)]
+        found = self._predict_sorted(masks)[:, np.argsort(self._order)]
+        return pd.unique(self._given.values)[found.astype(int)] if len(self._class_ends) else found
 
     def _predict_sorted(self, masks: Masks) -> Floats:
         masks = np.ascontiguousarray(masks)
         n_rows = len(self._outcomes)
         predictions = np.empty((len(masks), self._features.shape[1]), dtype=np.float32)
-        shared = self._features, self._owners, self._thin, self._barred, self._outcomes
+        shared = self._features, self._owners, self._sparse, self._barred, self._outcomes
 
         def predict(part: slice) -> None:
             predict_left_out(*shared, self._class_ends, self._k, masks[part], predictions[part])
@@ -125,10 +134,10 @@ class NeighbourError(Objective):
         if work * len(masks) < _WORK_WORTH_A_THREAD:
             predict(slice(None))
         else:
-            spread(predict, len(masks), step=int(_WORK_PER_CALL / work))
-        if len(self._class_ends):
+            thread_slices(predict, len(masks), step=int(_WORK_PER_CALL / work))
+        if not isinstance(truth := self._truth, Measurement):
             return predictions[:, :n_rows]
-        return predictions[:, :n_rows].astype(np.float64) * self._spread + self._centre
+        return predictions[:, :n_rows].astype(np.float64) * truth.spread + truth.centre
 
 
 def _owned_by(bits: range, owners: Indices) -> tuple[Indices, Indices]:

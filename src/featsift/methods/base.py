@@ -71,7 +71,7 @@ class Selector(SelectorMixin, BaseEstimator):
     # With metadata routing on, groups reach `fit` without anyone having to ask.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, **unsupported: Any) -> Self:
         """Choose features.
 
         Parameters
@@ -82,6 +82,7 @@ class Selector(SelectorMixin, BaseEstimator):
         groups : array-like of shape (n_samples,), optional
             Each row's subject. Rows of one subject are never used to predict each other.
         """
+        refuse_fit_arguments(self, unsupported)
         table = X if isinstance(X, Dataset) else as_frame_or_array(X)
         data = check_dataset(table, y, groups=groups, task=self.task)
         self.check(data.outcome)
@@ -91,7 +92,7 @@ class Selector(SelectorMixin, BaseEstimator):
             validate_data(self, table, skip_check_array=True)
             mention_oddities(data)
         self._labels = X.columns if isinstance(X, pd.DataFrame) else None
-        job = self._make_job(data)
+        job = self._make_job(data, table)
         with use_threads(self.n_jobs), announcing_long_work(self._to_be_faster):
             self.front_ = self._search(job) if job.max_size else prefix_front(job, job.kept[:0])
         self.task_, self.partial_ = data.outcome.task, should_stop()
@@ -117,6 +118,7 @@ class Selector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Reduce X to the chosen features. A DataFrame's columns must be those of `fit`."""
         check_is_fitted(self, "support_")
+        X = as_frame_or_array(X) if hasattr(X, "to_pandas") else X
         # scikit-learn compares only names that are text, and takes gene numbers by position.
         is_numbered = self._labels is not None and not hasattr(self, "feature_names_in_")
         if is_numbered and isinstance(X, pd.DataFrame) and not X.columns.equals(self._labels):
@@ -169,7 +171,7 @@ class Selector(SelectorMixin, BaseEstimator):
         if (value := getattr(self, name)) not in choices:
             raise InputError(f"{name} is {value!r}. Pass one of {listed(choices, len(choices))}.")
 
-    def _make_job(self, data: Dataset) -> Job:
+    def _make_job(self, data: Dataset, table: Any) -> Job:
         kept = data.find(self.keep)
         candidates = np.setdiff1d(data.usable, kept, assume_unique=True)
         if not len(candidates) and not len(kept):
@@ -191,6 +193,7 @@ class Selector(SelectorMixin, BaseEstimator):
             is_capped=bool(caps),
             is_size_given=self.n_features_to_select is not None,
             rng=make_rng(self.random_state),
+            frame=table if isinstance(table, pd.DataFrame) else None,
         )
 
     def _select(self, size: int | None) -> None:
@@ -212,6 +215,17 @@ class Selector(SelectorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def refuse_fit_arguments(estimator: Any, unsupported: dict[str, Any]) -> None:
+    """`fit` cannot name `sample_weight` to refuse it: scikit-learn would take that for support."""
+    for name, value in unsupported.items():
+        if value is not None or name != "sample_weight":
+            why = " Classes weigh the same already, and so do the rows of one class."
+            raise InputError(
+                f"{type(estimator).__name__}.fit does not take {name}. Leave it out."
+                + why * (name == "sample_weight")
+            )
 
 
 def mention_oddities(data: Dataset) -> None:

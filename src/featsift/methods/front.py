@@ -38,6 +38,8 @@ class Front:
         Otherwise empty.
     ties : list of ndarray
         Other subsets with the same size and error as one in `subsets`.
+    choice : ndarray or None
+        The subset that the method takes by a rule of its own, when no size is given.
     """
 
     subsets: list[Indices]
@@ -47,6 +49,7 @@ class Front:
     names: Array = field(repr=False)
     ranking: Indices = field(default_factory=lambda: NO_INDICES, repr=False)
     ties: Sequence[Indices] = field(default=(), repr=False)
+    choice: Indices | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.subsets)
@@ -67,7 +70,9 @@ class Front:
         return self.subsets[int(np.argmin(np.where(self.sizes <= size, self.errors, np.inf)))]
 
     def smallest_good_subset(self) -> Indices:
-        """The smallest subset whose error is within one standard error of the best."""
+        """The method's `choice`, or the smallest subset within a standard error of the best."""
+        if self.choice is not None:
+            return self.choice
         best = np.argmin(self.errors)
         good = self.errors <= self.errors[best] + self.standard_errors[best]
         return self.subsets[int(np.argmax(good))]

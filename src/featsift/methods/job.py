@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from featsift.data.dataset import Dataset
 from featsift.runtime.arrays import Indices
@@ -24,6 +25,8 @@ class Job:
         Whether the user set `max_size`. If not, it is the number of candidates.
     is_size_given : bool
         Whether the user named the size, so that no work need go into choosing it.
+    frame : DataFrame or None
+        X as the user gave it, for a model of their own that needs the columns' own types.
     """
 
     data: Dataset
@@ -33,3 +36,4 @@ class Job:
     is_capped: bool
     is_size_given: bool
     rng: np.random.Generator
+    frame: pd.DataFrame | None = None

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from featsift.data.folds import sample_rows
-from featsift.data.outcomes import Classes
+from featsift.data.folds import limit_rows
+from featsift.learners.measures import Scoring
 from featsift.learners.neighbours import NeighbourError
 from featsift.methods.front import Front
 from featsift.methods.job import Job
@@ -20,7 +20,7 @@ _MAX_ROWS = 2_000
 def prefix_front(job: Job, ranking: Indices, own_size: int | None = None) -> Front:
     """Score the first few of the ranked candidates by leave-one-out neighbours.
 
-    `own_size` adds the number of candidates that the method would choose by its own rule.
+    `own_size` is how many of them the method takes, if it has a rule of its own.
     """
     most = min(job.max_size, len(ranking))
     wanted = [size - len(job.kept) for size in SIZE_LADDER]
@@ -29,19 +29,21 @@ def prefix_front(job: Job, ranking: Indices, own_size: int | None = None) -> Fro
     counts = np.unique([count for count in wanted if smallest <= count <= most])
     used = np.concatenate([job.kept, ranking[: counts[-1]]])
     subsets = [used[: len(job.kept) + count] for count in counts]
-    return replace(judged_front(job, subsets), ranking=np.concatenate([job.kept, ranking]))
+    return replace(
+        judged_front(job, subsets),
+        ranking=np.concatenate([job.kept, ranking]),
+        choice=None if own_size is None else np.union1d(job.kept, ranking[: min(own_size, most)]),
+    )
 
 
-def judged_front(job: Job, subsets: list[Indices]) -> Front:
+def judged_front(job: Job, subsets: list[Indices], scoring: Scoring = None) -> Front:
     """The front of these subsets, which hold the kept features, with neighbours' errors."""
     used = pd.unique(np.concatenate([job.kept, *subsets]))
+    why = "Judging subsets by their nearest neighbours compares all pairs of rows"
     # A fixed sample keeps a deterministic method deterministic.
-    rows = sample_rows(job.data.outcome, _MAX_ROWS, np.random.default_rng(0))
-    data = job.data.take_columns(used).take_rows(rows)
-    if isinstance(data.outcome, Classes):
-        data = replace(data, outcome=data.outcome.by_first_row())
+    data = limit_rows(job.data.take_columns(used), _MAX_ROWS, np.random.default_rng(0), why)
     kept, free = np.split(np.arange(len(used)), [len(job.kept)])
-    objective = NeighbourError(data, free, kept)
+    objective = NeighbourError(data, free, kept, scoring=scoring)
     masks = np.array([np.isin(used[free], subset) for subset in subsets])
     return Front(
         subsets=[np.sort(subset) for subset in subsets],

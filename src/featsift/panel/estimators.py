@@ -17,7 +17,7 @@ from featsift.data.outcomes import Outcome, Predictions
 from featsift.errors import InputError
 from featsift.learners.estimator import seeded
 from featsift.methods import DEFAULT_METHOD, make_selector
-from featsift.methods.base import Selector, mention_oddities
+from featsift.methods.base import Selector, mention_oddities, refuse_fit_arguments
 from featsift.panel.fitting import check_model
 from featsift.panel.selecting import check_selector, fit_selector
 from featsift.panel.training import Training
@@ -69,8 +69,9 @@ class PanelEstimator(BaseEstimator):
     # With metadata routing on, groups reach `fit` without anyone having to ask.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, **unsupported: Any) -> Self:
         """Prepare, select and fit. The arguments are those of every selector's `fit`."""
+        refuse_fit_arguments(self, unsupported)
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1 and not hasattr(y, "iloc"):
             y = column_or_1d(y, warn=True)
         X = as_frame_or_array(X)

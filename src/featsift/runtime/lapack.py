@@ -13,9 +13,18 @@ _SPOSV = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 8)(
 
 
 def solve_positive(system: Floats, right: Floats) -> Floats:
-    """Solve a symmetric positive definite system in float32. It may overwrite `system`."""
+    """Solve a symmetric positive definite system in float32. It may overwrite `system`.
+
+    Like `scipy.linalg.solve`, it raises `LinAlgError` if the system is not positive definite.
+    """
     system = np.ascontiguousarray(system, dtype=np.float32)
     solution = np.array(right, dtype=np.float32, order="F")
-    size, n_columns, status = (ctypes.byref(ctypes.c_int(n)) for n in (*solution.shape, 0))
-    _SPOSV(b"L", size, n_columns, system.ctypes.data, size, solution.ctypes.data, size, status)
+    status = ctypes.c_int()
+    size, n_columns = (ctypes.byref(ctypes.c_int(n)) for n in solution.shape)
+    matrices = system.ctypes.data, size, solution.ctypes.data, size
+    _SPOSV(b"L", size, n_columns, *matrices, ctypes.byref(status))
+    if status.value:
+        raise np.linalg.LinAlgError(
+            f"The system is not positive definite in float32 (LAPACK's status is {status.value})."
+        )
     return solution

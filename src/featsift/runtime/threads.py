@@ -22,14 +22,14 @@ Result = TypeVar("Result")
 _cores = cache(cpu_count)
 
 
-class _Crew:
+class _Budget:
     """The threads that a block of work may keep busy at once, at all depths together."""
 
     def __init__(self, size: int) -> None:
         self.size, self.n_idle = size, size - 1
         self._lock = threading.Lock()
 
-    def hire(self, most: int) -> int:
+    def acquire(self, most: int) -> int:
         with self._lock:
             count = max(min(most, self.n_idle), 0)
             self.n_idle -= count
@@ -48,12 +48,12 @@ class _Crew:
             self.release(-1)
 
 
-_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
+_budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    # A thread that waits for its helpers lends its core to another, so threads outnumber cores.
+    # A thread that waits for its workers lends its core to another, so threads outnumber cores.
     return ThreadPoolExecutor(2 * _cores(), thread_name_prefix="featsift")
 
 
@@ -96,8 +96,8 @@ class cached(cached_property[Result]):
 
 def n_threads() -> int:
     """How many threads the calling code could use now."""
-    if crew := _crew.get():
-        return 1 + max(crew.n_idle, 0)
+    if budget := _budget.get():
+        return 1 + max(budget.n_idle, 0)
     # joblib and Dask tell their workers their share of the cores through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
     return min(_cores(), (share.isdigit() and int(share)) or _cores())
@@ -106,7 +106,7 @@ def n_threads() -> int:
 @contextmanager
 def use_threads(n_jobs: int | None) -> Iterator[None]:
     """Set the threads for a block: None is all that are free, -1 all cores, -2 all but one."""
-    outer = _crew.get()
+    outer = _budget.get()
     if n_jobs is None:
         wanted = outer.size if outer else n_threads()
     elif n_jobs == 0 or not hasattr(n_jobs, "__index__"):
@@ -116,9 +116,9 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
     with ExitStack() as stack:
         if outer is None or wanted < outer.size:
             if outer:
-                wanted = 1 + outer.hire(wanted - 1)
+                wanted = 1 + outer.acquire(wanted - 1)
                 stack.callback(outer.release, wanted - 1)
-            stack.callback(_crew.reset, _crew.set(_Crew(wanted)))
+            stack.callback(_budget.reset, _budget.set(_Budget(wanted)))
         stack.enter_context(_serial_blas)
         yield
 
@@ -140,9 +140,9 @@ def thread_map(
     if total == 1 and not stage:
         return [task(waiting[0][1])]
     results: dict[int, Result] = {}
-    helpers: list[Future[None]] = []
-    crew, outside = _crew.get() or _Crew(n_threads()), copy_context()
-    outside.run(_crew.set, crew)
+    workers: list[Future[None]] = []
+    budget, outside = _budget.get() or _Budget(n_threads()), copy_context()
+    outside.run(_budget.set, budget)
 
     def work(before_each: Callable[[], None]) -> None:
         try:
@@ -155,25 +155,25 @@ def thread_map(
         finally:
             waiting.clear()
 
-    def assist() -> None:
+    def run_worker() -> None:
         try:
             work(lambda: None)
         finally:
-            crew.release()
+            budget.release()
 
-    def hire() -> None:
-        for _ in range(0 if in_turn else crew.hire(len(waiting))):
-            helpers.append(_pool().submit(outside.copy().run, assist))
+    def start_workers() -> None:
+        for _ in range(0 if in_turn else budget.acquire(len(waiting))):
+            workers.append(_pool().submit(outside.copy().run, run_worker))
 
-    outside.copy().run(work, hire)
-    # A helper that has not started by now has nothing left to do.
-    started = [helper for helper in helpers if not helper.cancel()]
-    crew.release(len(helpers) - len(started))
+    outside.copy().run(work, start_workers)
+    # A worker that has not started by now has nothing left to do.
+    started = [worker for worker in workers if not worker.cancel()]
+    budget.release(len(workers) - len(started))
     if started:
-        with crew.lending_own_core():
+        with budget.lending_own_core():
             wait(started)
-    for helper in started:
-        helper.result()
+    for worker in started:
+        worker.result()
     return [results[index] for index in range(total)]
 
 
@@ -184,7 +184,7 @@ def _claim(waiting: deque[Item]) -> Item | None:
         return None
 
 
-def spread(
+def thread_slices(
     task: Callable[[slice], object], n_items: int, *, step: int, stage: str | None = None
 ) -> None:
     """Call `task` on slices of `range(n_items)`, each at most `step` long, across the threads.
@@ -196,3 +196,6 @@ def spread(
     n_parts = min(-(-n_items // (max(step, 1) * abreast)) * abreast, n_items)
     parts = [slice(i * n_items // n_parts, (i + 1) * n_items // n_parts) for i in range(n_parts)]
     thread_map(task, parts, stage=stage)
+
+
+spread = thread_slices

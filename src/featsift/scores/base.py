@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,44 @@ from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.threads import thread_map
 
 ScoreFunction: TypeAlias = Callable[[Any, Any], Any]
+Score = TypeVar("Score", bound=Callable[..., Floats])
+
+
+class Traits(NamedTuple):
+    """What a score function declares. The defaults stand for another library's.
+
+    Attributes
+    ----------
+    tasks : tuple of str
+        The kinds of outcome that it takes.
+    is_random : bool
+        Whether it takes a `random_state`.
+    is_binned : bool
+        Whether a score of 0 means that no cut of the column tells anything.
+    """
+
+    tasks: tuple[str, ...] = ("classification", "regression")
+    takes_dataset: bool = False
+    is_random: bool = False
+    is_binned: bool = False
+
+
+_DECLARED: dict[int, Traits] = {}
+
+
+def score_for(*tasks: str, **traits: bool) -> Callable[[Score], Score]:
+    """Declare one of our scores, which take a checked `Dataset` in place of X and y."""
+
+    def declare(function: Score) -> Score:
+        _DECLARED[id(function)] = Traits(tasks, takes_dataset=True, **traits)
+        return function
+
+    return declare
+
+
+def traits_of(score_func: Any) -> Traits:
+    function = score_func.func if isinstance(score_func, partial) else score_func
+    return _DECLARED.get(id(function), Traits())
 
 
 def score_columns(score_func: ScoreFunction, data: Dataset) -> Floats:
@@ -23,8 +61,7 @@ def score_columns(score_func: ScoreFunction, data: Dataset) -> Floats:
     """
     if not callable(score_func):
         raise InputError(f"score_func is {score_func!r}. Pass a function f(X, y).")
-    function = score_func.func if isinstance(score_func, partial) else score_func
-    if getattr(function, "__module__", "").startswith("featsift.scores."):
+    if traits_of(score_func).takes_dataset:
         return score_func(data, None)
     values, owners = fill_and_encode(data, data.usable)
     result = score_func(values, data.outcome.labels)

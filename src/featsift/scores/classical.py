@@ -23,7 +23,7 @@ from featsift.data.standardise import standardise
 from featsift.errors import notify
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
-from featsift.scores.base import score_blocks
+from featsift.scores.base import score_blocks, score_for
 
 # Past this F per row, the spread left within the classes is only rounding error.
 _PERFECT = 1e12
@@ -31,6 +31,7 @@ _PERFECT = 1e12
 _SLOW_WIDTH = 5_000
 
 
+@score_for("classification", "regression")
 def anova(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """The F statistic of each column: one-way ANOVA for classes, or of a straight-line fit.
 
@@ -49,6 +50,7 @@ def anova(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     return _score_standardised(data, score)
 
 
+@score_for("classification", "regression")
 def pearson(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Each column's absolute Pearson correlation with the target.
 
@@ -59,6 +61,7 @@ def pearson(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     return _score_standardised(data, lambda block: _best_correlation(block, targets))
 
 
+@score_for("classification", "regression")
 def spearman(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Like `pearson`, on ranks. Equal values share their average rank."""
     data = check_dataset(X, y, task=task)
@@ -68,6 +71,7 @@ def spearman(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     )
 
 
+@score_for("classification", "regression", is_random=True)
 def mutual_info(X: Any, y: Any = None, *, task: Task = "auto", random_state: Seed = 0) -> Floats:
     """scikit-learn's nearest-neighbour estimate of each column's mutual information, in nats.
 

@@ -10,9 +10,10 @@ from featsift.data.dataset import Dataset, Task
 from featsift.data.sparse_columns import scale_sparse
 from featsift.data.standardise import standardise
 from featsift.runtime.arrays import Floats, Indices
-from featsift.scores.base import score_blocks
+from featsift.scores.base import score_blocks, score_for
 
 
+@score_for("classification", "regression")
 def correlation(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Each column's absolute correlation with the target, from 0 to 1.
 

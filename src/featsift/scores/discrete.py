@@ -13,22 +13,25 @@ from featsift.data.dataset import Dataset, Task
 from featsift.errors import InputError
 from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.scores import discrete_kernels
-from featsift.scores.base import score_blocks
+from featsift.scores.base import score_blocks, score_for
 
 # CFS counts every pair of two columns' levels, which takes 270 MB at this limit.
 MAX_LEVELS = 4096
 
 
+@score_for("classification", is_binned=True)
 def info_gain(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """The bits that each column's bin tells about the class. A column with no cut scores 0."""
     return _score(check_dataset(X, y, task=task), discrete_kernels.INFO_GAIN, "Information gain")
 
 
+@score_for("classification", is_binned=True)
 def chi_squared(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Pearson's chi-squared of each column's bins against the classes, without correction."""
     return _score(check_dataset(X, y, task=task), discrete_kernels.CHI_SQUARED, "Chi-squared")
 
 
+@score_for("classification", is_binned=True)
 def significance(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Ahmad and Dey's two-way association of bins and classes, in Weka's form. It can exceed 1."""
     return _score(check_dataset(X, y, task=task), discrete_kernels.SIGNIFICANCE, "Significance")

@@ -11,8 +11,10 @@ from featsift.learners.forests import MAX_ROWS, TreeTable, self_setting_forest
 from featsift.runtime.arrays import Array, Floats
 from featsift.runtime.options import check_count
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
+from featsift.scores.base import score_for
 
 
+@score_for("classification", "regression", is_random=True)
 def forest_importance(
     X: Any, y: Any = None, *, task: Task = "auto", n_estimators: int = 100, random_state: Seed = 0
 ) -> Floats:

@@ -8,13 +8,15 @@ from scipy.special import xlogy
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Task
 from featsift.runtime.arrays import Floats
-from featsift.runtime.threads import spread
+from featsift.runtime.threads import thread_slices
+from featsift.scores.base import score_for
 from featsift.scores.mic_kernels import score_sorted
 
 # A column costs about the square of its rows. This many such units take some 50 ms.
 _WORK_PER_CALL = 2e7
 
 
+@score_for("classification", "regression")
 def mic(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """The maximal information coefficient of each column with the target, from 0 to 1.
 
@@ -43,7 +45,7 @@ def mic(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
         scores[part] = score(data.columns(part))
 
     step = min(data.block_size, int(_WORK_PER_CALL / data.n_rows**2))
-    spread(score_part, data.n_features, step=step, stage="Scoring features")
+    thread_slices(score_part, data.n_features, step=step, stage="Scoring features")
     for column in np.setdiff1d(list(data.levels), data.ids).astype(np.intp):
         codes = data.columns(np.array([column]))
         indicators = (codes * 0 + (codes == level) for level in range(len(data.levels[column])))

@@ -15,9 +15,9 @@ from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.lanes import LANES
 from featsift.runtime.options import check_count
 from featsift.runtime.progress import report
-from featsift.runtime.threads import spread, thread_map
+from featsift.runtime.threads import thread_map, thread_slices
 from featsift.scores import relief_kernels as kernels
-from featsift.scores.base import score_blocks
+from featsift.scores.base import score_blocks, score_for
 from featsift.scores.relief_kernels import ONE, RUN
 
 MAX_ROWS = 50_000
@@ -29,6 +29,7 @@ _PANEL_CELLS = 4096**2
 _WIDTH = 512
 
 
+@score_for("classification", "regression")
 def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10) -> Floats:
     """How much more each column differs between neighbours whose targets differ, from -1 to 1.
 
@@ -134,11 +135,11 @@ def _search_panel(
             for tiles, _ in blocks:
                 kernels.add_maxima(tiles, panel, part.start, part.stop, sums)
 
-        spread(add, -(-n_rows // LANES), step=2)
+        thread_slices(add, -(-n_rows // LANES), step=2)
 
     def add_text(columns: Indices) -> None:
         levels = _levels(data, columns)
-        spread(
+        thread_slices(
             lambda part: kernels.add_mismatches(*levels, start + part.start, sums[part]),
             n_rows,
             step=2 * LANES,
@@ -157,4 +158,4 @@ def _search_panel(
             add_text(columns[is_text])
         if not is_text.all():
             add_numbers(columns[~is_text])
-    spread(find, n_rows, step=16 * LANES)
+    thread_slices(find, n_rows, step=16 * LANES)

@@ -96,6 +96,10 @@ class Outcome(ABC):
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, values=self.values[rows], groups=groups)
 
+    def by_first_row(self) -> Self:
+        """The same, with any classes numbered as they appear, so that no tie turns on a name."""
+        return self
+
     def choose(self, **by_task: Choice) -> Choice:
         """The argument that is named for this kind. A kind that has none is refused."""
         if self.task not in by_task:

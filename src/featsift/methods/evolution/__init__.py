@@ -1,1 +1,1 @@
-"""Evolutionary searches over subsets: one loop, LMSSS and its rivals."""
+"""Evolutionary searches over subsets: one loop, LMSSS and the other published ones."""

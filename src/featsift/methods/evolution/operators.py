@@ -45,7 +45,7 @@ def size_uniform_masks(rng: Generator, n_masks: int, n_features: int, max_size: 
 
 
 def tournaments(rng: Generator, count: int, *keys: Array) -> Indices:
-    """Winners of duels between two members. The lower key wins, and later keys break ties."""
+    """Winners of binary tournaments. The lower key wins, and later keys break ties."""
     first, second = rng.integers(len(keys[0]), size=(2, count))
     second_wins = np.zeros(count, dtype=bool)
     for key in reversed(keys):
@@ -54,7 +54,7 @@ def tournaments(rng: Generator, count: int, *keys: Array) -> Indices:
 
 
 def mate(rng: Generator, parents: Population, n_pairs: int) -> tuple[Indices, Indices]:
-    """Pairs of parents, each the winner of a duel on front and then crowding."""
+    """Pairs of parents, each the winner of a tournament on front and then crowding."""
     winners = tournaments(rng, 2 * n_pairs, parents.ranks, -parents.crowding)
     return winners[:n_pairs], winners[n_pairs:]
 

@@ -13,7 +13,7 @@ from featsift.methods.filters.best_first import binned_columns, search_forward, 
 from featsift.methods.job import Job
 from featsift.runtime.arrays import Floats, Indices, best_first
 from featsift.runtime.progress import report, should_stop
-from featsift.runtime.threads import spread, thread_map
+from featsift.runtime.threads import thread_map, thread_slices
 from featsift.scores.correlations import Correlator, filled_levels, standardised_numbers
 from featsift.scores.discrete import Discretiser
 from featsift.scores.discrete_kernels import uncertainties
@@ -82,7 +82,7 @@ class _ClassMerit(_Merit):
         if codes.size < _CELLS_WORTH_A_THREAD:
             fill(slice(None))
         else:
-            spread(fill, len(row), step=len(row))
+            thread_slices(fill, len(row), step=len(row))
         return np.where(np.isnan(row), 1, row)
 
 

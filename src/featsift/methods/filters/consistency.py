@@ -8,7 +8,7 @@ from featsift.methods.filters.best_first import binned_columns, search_forward
 from featsift.methods.job import Job
 from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.kernels import kernel
-from featsift.runtime.threads import spread
+from featsift.runtime.threads import thread_slices
 from featsift.scores.discrete import Discretiser
 
 _CELLS_PER_CALL = 20_000_000
@@ -83,7 +83,7 @@ class _Consistency:
                 state.ends,
             )
 
-        spread(fill, len(n_wrong), step=_CELLS_PER_CALL // len(self._target))
+        thread_slices(fill, len(n_wrong), step=_CELLS_PER_CALL // len(self._target))
         return 1 - n_wrong / len(self._target)
 
     def _group(self, rows: Indices, keys: Indices) -> _Groups:

@@ -1,19 +1,18 @@
 """The selector that ranks features by a score function."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from featsift import scores
 from featsift.errors import notify
+from featsift.methods.front import Front
 from featsift.methods.job import Job
 from featsift.methods.ranking import RankingSelector
-from featsift.runtime.arrays import NO_INDICES, Floats, Indices
-from featsift.scores.base import ScoreFunction, score_columns
-
-_RANDOM = (scores.forest_importance, scores.mutual_info)
-_BINNED = (scores.chi_squared, scores.info_gain, scores.significance)
+from featsift.runtime.arrays import Floats
+from featsift.scores.base import ScoreFunction, score_columns, traits_of
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -35,14 +34,13 @@ class Filter(RankingSelector):
     """
 
     score_func: str | ScoreFunction = "anova"
-    _uncut = NO_INDICES
 
     @property
     def _function(self) -> Any:
         return self.score_func if callable(self.score_func) else getattr(scores, self.score_func)
 
     def takes(self, task: str) -> bool:
-        return task == "classification" if self._function in _BINNED else super().takes(task)
+        return task in traits_of(self._function).tasks
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -51,26 +49,23 @@ class Filter(RankingSelector):
 
     def _scores(self, job: Job) -> Floats:
         score = self._function
-        if score in _RANDOM:
+        if traits_of(score).is_random and not isinstance(score, partial):
             return score(job.data, random_state=job.rng)
-        found = score_columns(score, job.data)
-        self._uncut = job.candidates[found[job.candidates] == 0]
-        return found
+        return score_columns(score, job.data)
 
-    def _choose(self) -> Indices:
-        chosen = super()._choose()
+    def _search(self, job: Job) -> Front:
+        front = super()._search(job)
+        if not traits_of(self._function).is_binned:
+            return front
         # Features that the score itself cannot see only fill a size that was asked for.
-        n_seen = len(chosen) - np.isin(chosen, self._uncut).sum()
-        is_binned = self._function in _BINNED
-        return self.front_.subset(max(n_seen, self.front_.sizes[0])) if is_binned else chosen
-
-    def _select(self, size: int | None) -> None:
-        super()._select(size)
-        if self._function in _BINNED and (n_uncut := self.support_[self._uncut].sum()):
+        n_seen = len(job.kept) + int(np.count_nonzero(self.scores_[job.candidates]))
+        size = min(len(front.smallest_good_subset()), max(n_seen, len(front.subsets[0])))
+        if (n_unseen := (front.sizes[-1] if job.is_size_given else size) - n_seen) > 0:
             notify(
-                f"{n_uncut} of the chosen features score 0, as no cut of their values tells the "
+                f"{n_unseen} of the chosen features score 0, as no cut of their values tells the "
                 "classes apart. They were taken by their F statistic."
             )
+        return replace(front, choice=front.subset(size))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -19,7 +19,6 @@ from featsift.methods.filters.elimination import Elimination
 from featsift.methods.front import Front
 from featsift.methods.job import Job
 from featsift.methods.prefixes import prefix_front
-from featsift.methods.sized import SelfSizedSelector
 from featsift.runtime.arrays import Array, Indices
 from featsift.runtime.seeds import draw_seed
 
@@ -90,7 +89,7 @@ class RFE(_Eliminator):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class RFECV(_Eliminator, SelfSizedSelector):
+class RFECV(_Eliminator):
     """`RFE`, with the size chosen by the model's own cross-validated score.
 
     It takes the options of `RFE`, and these.
@@ -109,9 +108,9 @@ class RFECV(_Eliminator, SelfSizedSelector):
         super()._check_options()
         self._check_counts("n_splits", least=2)
 
-    def _rank(self, job: Job) -> tuple[Indices, int]:
+    def _search(self, job: Job) -> Front:
         if job.is_size_given:
-            return self._eliminate(job), job.max_size
+            return prefix_front(job, self._eliminate(job))
         if self.step >= 1 and len(job.candidates) > _MAX_CROSS_VALIDATED_ROUNDS * self.step:
             raise InputError(
                 f"With step={self.step}, RFECV on {len(job.candidates):,} features would take more "
@@ -124,7 +123,7 @@ class RFECV(_Eliminator, SelfSizedSelector):
         elimination, data, owners = self._prepare(job, self.n_splits + 1)
         folds = make_folds(data.outcome, self.n_splits, job.rng)
         order, count = elimination.rank_and_size(job.max_size, folds, scoring)
-        return pd.unique(owners[order]), len(np.unique(owners[order[:count]]))
+        return prefix_front(job, pd.unique(owners[order]), len(np.unique(owners[order[:count]])))
 
 
 def _mean_recall(model: Any, values: Any, truth: Array) -> float:

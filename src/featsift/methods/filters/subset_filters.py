@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from featsift.errors import listed, notify
+from featsift.methods.base import Selector
 from featsift.methods.filters.cfs import run_cfs
 from featsift.methods.filters.consistency import run_consistency
+from featsift.methods.front import Front
 from featsift.methods.job import Job
-from featsift.methods.sized import SelfSizedSelector
+from featsift.methods.prefixes import prefix_front
 from featsift.runtime.arrays import Indices, best_first
 from featsift.scores.classical import anova
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class CFS(SelfSizedSelector):
+class CFS(Selector):
     """Correlation-based feature selection: related to the target, and not to each other.
 
     The subset is that of Weka's `CfsSubsetEval` with best-first search, for classes or a
@@ -41,13 +43,13 @@ class CFS(SelfSizedSelector):
         super()._check_options()
         self._check_choice("locally_predictive", [True, False])
 
-    def _rank(self, job: Job) -> tuple[Indices, int]:
+    def _search(self, job: Job) -> Front:
         added, self.merit_ = run_cfs(job, locally_predictive=self.locally_predictive)
         return _never_empty(job, added, "CFS")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Consistency(SelfSizedSelector):
+class Consistency(Selector):
     """A small subset on whose bins rows of different classes seldom agree.
 
     The subset is that of Weka's `ConsistencySubsetEval` with best-first search. It needs classes.
@@ -63,7 +65,7 @@ class Consistency(SelfSizedSelector):
     tasks = ("classification",)
     _to_be_faster = CFS._to_be_faster
 
-    def _rank(self, job: Job) -> tuple[Indices, int]:
+    def _search(self, job: Job) -> Front:
         data = job.data
         # A column whose levels seldom repeat is consistent with any target.
         texts, most = job.candidates[data.is_text[job.candidates]], max(data.n_rows / 2, 2)
@@ -76,11 +78,11 @@ class Consistency(SelfSizedSelector):
         return _never_empty(job, added, "Consistency")
 
 
-def _never_empty(job: Job, added: Indices, method: str) -> tuple[Indices, int]:
+def _never_empty(job: Job, added: Indices, method: str) -> Front:
     if len(added) or len(job.kept):
-        return added, len(added)
+        return prefix_front(job, added, len(added))
     notify(
         f"{method} found no feature that tells anything about the target. "
         "It returns the one with the highest F statistic, which may well be noise."
     )
-    return job.candidates[best_first(anova(job.data)[job.candidates])[:1]], 1
+    return prefix_front(job, job.candidates[best_first(anova(job.data)[job.candidates])[:1]], 1)

@@ -6,24 +6,26 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import ClassifierTags, check_array
+from sklearn.utils import ClassifierTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featsift.data.checks import check_dataset
+from featsift.data.checks import as_frame_or_array, check_dataset
 from featsift.data.cohort import match_cohort
 from featsift.data.dataset import Dataset, Features
 from featsift.data.folds import limit_rows, sample_rows
 from featsift.datasets.roles import check_roles
 from featsift.errors import InputError
 from featsift.learners.forests import MAX_ROWS
+from featsift.methods.base import Selector
 from featsift.methods.diagnostics import Bars, Diagnostics
+from featsift.methods.front import Front
 from featsift.methods.ivwfr.forest_model import ForestModel
 from featsift.methods.ivwfr.intervals import MeanType, Representative, Settings, Threshold
 from featsift.methods.ivwfr.search import IntervalSearch
 from featsift.methods.job import Job
-from featsift.methods.sized import SelfSizedSelector
-from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.methods.prefixes import prefix_front
+from featsift.runtime.arrays import Array, Floats
 from featsift.runtime.seeds import draw_seed, make_rng
 from featsift.runtime.threads import use_threads
 
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class IVWFR(SelfSizedSelector):
+class IVWFR(Selector):
     """Ranks features by how high and how steady their importance in random forests is.
 
     Each fold's forest gives every feature a confidence interval. These are averaged, and scored
@@ -88,9 +90,9 @@ class IVWFR(SelfSizedSelector):
     roles: Sequence[str] | Array | None = None
     max_rows: int | None = MAX_ROWS
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, **unsupported: Any) -> Self:
         """Choose features, and fit a forest to them. See `Selector.fit` for the arguments."""
-        super().fit(X, y, groups)
+        super().fit(X, y, groups, **unsupported)
         rng = make_rng(self.random_state)
         panel = check_dataset(X, y, task=self.task).take_columns(self.get_support(indices=True))
         self.classes_, self._levels = panel.outcome.classes, panel.named_levels
@@ -155,14 +157,14 @@ class IVWFR(SelfSizedSelector):
         if self.roles is not None and not self.tuning_trials:
             raise InputError("roles only guide the tuning. Set tuning_trials too, such as to 30.")
 
-    def _make_job(self, data: Dataset) -> Job:
+    def _make_job(self, data: Dataset, table: Any) -> Job:
         # These stand if the kept features fill the subset, and so no forest is grown.
         self.intervals_, self.scores_ = np.zeros((data.n_features, 2)), np.zeros(data.n_features)
         self.settings_ = {name: getattr(self, name) for name in Settings._fields}
         self.trials_: pd.DataFrame | None = None
-        return super()._make_job(data)
+        return super()._make_job(data, table)
 
-    def _rank(self, job: Job) -> tuple[Indices, int]:
+    def _search(self, job: Job) -> Front:
         roles = None if self.roles is None else check_roles(self.roles, job.data.n_features)
         data = limit_rows(job.data, self.max_rows, job.rng, f"IVWFR has max_rows={self.max_rows}")
         search = IntervalSearch(job, data, self.n_estimators)
@@ -173,7 +175,7 @@ class IVWFR(SelfSizedSelector):
         ranked = search.run(Settings(**self.settings_))
         self.intervals_[search.columns] = ranked.intervals
         self.scores_[search.columns] = ranked.scores
-        return search.candidates(ranked)
+        return prefix_front(job, *search.candidates(ranked))
 
     def _diagnostics(self) -> Diagnostics:
         return Diagnostics(bars=Bars.of(self, "Importance interval", self.intervals_))
@@ -184,8 +186,7 @@ class IVWFR(SelfSizedSelector):
             raise InputError(
                 "A resized IVWFR has no model. Fit it again, and it will keep the new size."
             )
-        if not isinstance(X, pd.DataFrame):
-            X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+        X = as_frame_or_array(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         names = self.front_.names
         return match_cohort(X, names, names[self.support_], self._levels)

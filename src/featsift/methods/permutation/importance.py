@@ -1,17 +1,18 @@
 """Permutation importance: as a ranking, and for named sets under the user's own model."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
-from featsift.data.checks import check_dataset
+from featsift.data.checks import as_frame_or_array, check_dataset
 from featsift.data.dataset import Dataset, Task
-from featsift.data.folds import sample_rows
-from featsift.errors import InputError, notify
+from featsift.data.folds import limit_rows, sample_rows
+from featsift.errors import InputError
 from featsift.learners.measures import Scoring, check_scoring, mention_failures, refuse_scorer
 from featsift.methods.base import Selector
 from featsift.methods.job import Job
@@ -60,15 +61,6 @@ class ShufflingSelector(Selector):
     scoring: Scoring = None
     max_rows: int | None = 1_000
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Choose features. See `Selector.fit`."""
-        # The user's own model needs the columns' own types, which the checked data has dropped.
-        self._frame = X if isinstance(X, pd.DataFrame) else None
-        try:
-            return super().fit(X, y, groups)
-        finally:
-            del self._frame
-
     def _check_options(self) -> None:
         super()._check_options()
         self._check_counts("n_estimators")
@@ -79,15 +71,12 @@ class ShufflingSelector(Selector):
             raise InputError("prefit is True, but there is no estimator. Pass your fitted model.")
 
     def _fitted_model(self, job: Job) -> FittedModel:
-        data, frame = job.data, self._frame
-        check_scoring(self.scoring, data.outcome)
-        if self.max_rows is not None and data.n_rows > self.max_rows:
-            notify(
-                f"{type(self).__name__} scores the model many times (see max_rows), so it uses a "
-                f"random {self.max_rows:,} of the {data.n_rows:,} rows."
-            )
-            rows = sample_rows(data.outcome, self.max_rows, job.rng)
-            data, frame = data.take_rows(rows), None if frame is None else frame.iloc[rows]
+        check_scoring(self.scoring, job.data.outcome)
+        why = f"{type(self).__name__} scores the model many times (see max_rows)"
+        frame, same_draws = job.frame, deepcopy(job.rng)
+        data = limit_rows(job.data, self.max_rows, job.rng, why)
+        if frame is not None and data.n_rows < len(frame):
+            frame = frame.iloc[sample_rows(job.data.outcome, data.n_rows, same_draws)]
         if is_fitted(self.estimator) if self.prefit is None else self.prefit:
             return adopt_model(self.estimator, data, frame)
         hold_out = _can_spare_rows(data) if self.version == "auto" else self.version == "v1"
@@ -177,6 +166,7 @@ def permutation_importance(
         column, in the order given.
     """
     PermutationImportance(n_repeats=n_repeats)._check_options()
+    X = X if isinstance(X, Dataset) else as_frame_or_array(X)
     data = check_dataset(X, y, task=_task_of(model))
     if sets is not None and (not isinstance(sets, Mapping) or not sets):
         raise InputError(f"sets is {sets!r}. Pass lists by name, such as {{'pair': ['a', 'b']}}.")

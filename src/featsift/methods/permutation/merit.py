@@ -10,7 +10,7 @@ from sklearn.metrics import get_scorer
 
 from featsift.data.outcomes.classes import area_under_roc
 from featsift.errors import InputError
-from featsift.learners.measures import MEASURES, Scoring, check_scoring
+from featsift.learners.measures import Scoring, check_scoring, make_scorer, measure_of
 from featsift.learners.objective import Objective
 from featsift.methods.permutation.forest_kernels import BATCH
 from featsift.methods.permutation.permuted_model import FittedModel
@@ -62,11 +62,11 @@ class PermutationLoss(Objective):
         )
         scoring = check_scoring(scoring, self._truth)
         name = scoring if isinstance(scoring, str) else "score"
-        self._measure, self._scorer = MEASURES.get(name), get_scorer(scoring)
+        self._measure, self._scorer = measure_of(scoring), make_scorer(scoring, self._truth)
         self._by_auc = name == "roc_auc" and self._truth.n_classes == 2
         self.measure = "change in " + ("true-class probability" if self._by_probability else name)
         # A function of the user's own may look at the model or at X, so it gets the real ones.
-        self._can_replay = isinstance(self._scorer, type(get_scorer("r2")))
+        self._can_replay = isinstance(scoring, str | type(get_scorer("r2")))
 
         self._forest = self._compile(fitted, n_repeats) if is_forest(self._model) else None
         if self._forest is None:

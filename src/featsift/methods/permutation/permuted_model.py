@@ -19,7 +19,7 @@ from featsift.data.folds import make_folds
 from featsift.data.outcomes import Classes, Measurement, Outcome
 from featsift.data.standardise import standardise
 from featsift.errors import InputError, listed
-from featsift.learners.estimator import check_estimator_suits, seeded
+from featsift.learners.estimator import check_estimator_suits, seeded, with_estimator_labels
 from featsift.learners.forests import TreeTable, self_setting_forest
 from featsift.methods.permutation.shuffled_forest import is_forest
 from featsift.runtime.arrays import Array, Indices
@@ -74,10 +74,7 @@ def train_model(
         table, owners = ranked.values, ranked.owners
     else:
         table, owners = standardise(data, columns)
-    truth = data.outcome
-    if truth.n_classes and truth.classes.dtype.kind == "f" and (truth.classes % 1).any():
-        # scikit-learn takes labels such as 0.5 and 1.5 for measurements.
-        truth = replace(truth, classes=np.arange(data.outcome.n_classes))
+    truth = with_estimator_labels(data.outcome)
     train: Any = slice(None)
     if hold_out:
         train, test = make_folds(data.outcome, 4, rng)[0]
@@ -103,8 +100,8 @@ def adopt_model(model: Any, data: Dataset, frame: pd.DataFrame | None) -> Fitted
     check_estimator_suits(model, data.outcome)
     if not is_fitted(model):
         raise InputError(
-            f"{name} is not fitted. Fit it first. To keep it fitted through `clone` or "
-            "cross-validation, wrap it in sklearn.frozen.FrozenEstimator."
+            f"{name} is not fitted. Fit it first, or let the selector train it by leaving "
+            "prefit unset."
         )
     if not is_classifier(model) and not is_regressor(model):
         raise InputError(f"{name} cannot predict the target. Pass a classifier or a regressor.")

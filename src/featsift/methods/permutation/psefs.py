@@ -5,10 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from featsift.data.folds import sample_rows
 from featsift.errors import notify
-from featsift.learners.measures import MEASURES
-from featsift.learners.neighbours import NeighbourError
+from featsift.learners.measures import measure_of
 from featsift.methods.diagnostics import Diagnostics, convergence
 from featsift.methods.evolution.population import Population
 from featsift.methods.evolution.problem import Problem
@@ -17,15 +15,12 @@ from featsift.methods.job import Job
 from featsift.methods.permutation.importance import ShufflingSelector
 from featsift.methods.permutation.merit import PermutationLoss
 from featsift.methods.permutation.psefs_search import (
-    HalfUniformEvolution,
-    smallest_sound,
-    spare_good_predictors,
+    PSEFSEvolution,
+    one_standard_error_choice,
+    protect_best_predictors,
 )
-from featsift.runtime.arrays import Indices
+from featsift.methods.prefixes import judged_front
 from featsift.runtime.progress import should_stop
-
-# Neighbours cost the square of the rows.
-_MAX_JUDGED_ROWS = 2_000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -93,17 +88,17 @@ class PSEFS(ShufflingSelector):
             signed=self.signed,
         )
         problem = Problem(loss, self.n_evaluations, job.max_size, job.rng)
-        evolution = HalfUniformEvolution(
+        evolution = PSEFSEvolution(
             problem, self.population_size, self.mutation_rate, self.start == "ranked"
         )
         finalists = (evolution.run() + evolution.founders).distinct()
         self.history_ = problem.history(worst_error=0, n_features=len(job.candidates))
         finalists = self._scored_again(loss, finalists)
         if self.choose == "smallest":
-            front, self._chosen = self._judged_front(job, problem, finalists)
+            front = self._judged_front(job, problem, finalists)
         else:
             front = problem.front(finalists, job.data.names)
-            self._chosen = front.subsets[-1]
+            front = replace(front, choice=front.subsets[-1])
         if front.errors[-1] >= 0:
             notify(
                 "No subset's shuffling lowered the model's score, so the choice means little. "
@@ -121,28 +116,18 @@ class PSEFS(ShufflingSelector):
         errors = np.where(np.isfinite(changes), changes, np.inf)
         return replace(members, errors=errors) if errors.min() < np.inf else members
 
-    def _judged_front(
-        self, job: Job, problem: Problem, members: Population
-    ) -> tuple[Front, Indices]:
-        """The front, and its smallest subset that neighbours cannot tell from its best.
+    def _judged_front(self, job: Job, problem: Problem, members: Population) -> Front:
+        """The front, which chooses its smallest subset that neighbours cannot tell from its best.
 
         Merit grows with every feature that the model uses, so it cannot say when to stop.
         """
-        is_used = members.masks.any(axis=0)
-        columns = np.concatenate([job.kept, problem.objective.columns[is_used]])
-        data = job.data.take_columns(columns)
-        kept, used = np.split(np.arange(len(columns)), [len(job.kept)])
-        scoring = self.scoring if self.scoring in list(MEASURES) else None
-        rows = sample_rows(data.outcome, _MAX_JUDGED_ROWS, job.rng)
-        judge = NeighbourError(data.take_rows(rows), used, kept, scoring=scoring)
-        masks = members.masks[:, is_used]
-        errors, margins = judge(masks), judge.standard_errors(masks)
-        stays = spare_good_predictors(members, errors, errors + 2 * margins)
+        subsets = [problem.objective.subset(mask) for mask in members.masks]
+        judged = judged_front(job, subsets, self.scoring if measure_of(self.scoring) else None)
+        errors, margins = judged.errors, judged.standard_errors
+        stays = protect_best_predictors(members, errors, errors + 2 * margins)
         members, errors, margins = members[stays], errors[stays], margins[stays]
         front = problem.front(members, job.data.names)
         elites = np.flatnonzero(members.ranks == 0)
         shown = elites[np.unique(members.sizes[elites], return_index=True)[1]]
-        return front, front.subsets[smallest_sound(-front.errors, errors[shown], margins[shown])]
-
-    def _choose(self) -> Indices:
-        return self._chosen
+        place = one_standard_error_choice(-front.errors, errors[shown], margins[shown])
+        return replace(front, choice=front.subsets[place])

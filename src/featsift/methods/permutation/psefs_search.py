@@ -17,8 +17,8 @@ _LEAST_MERIT_SHARE = 1 / 3
 
 
 @dataclass(eq=False)
-class HalfUniformEvolution(Evolution):
-    """Duels by dominance alone, half-uniform crossover, and bit flips.
+class PSEFSEvolution(Evolution):
+    """Tournaments by dominance alone, half-uniform crossover, and bit flips.
 
     Attributes
     ----------
@@ -68,7 +68,7 @@ class HalfUniformEvolution(Evolution):
         return (children + parents).best(self.population_size)
 
 
-def smallest_sound(merits: Floats, errors: Floats, margins: Floats) -> int:
+def one_standard_error_choice(merits: Floats, errors: Floats, margins: Floats) -> int:
     """The first place on a front whose prediction error is within the margin of the lowest.
 
     With few rows, two or three lucky features pass that test and then fail on new samples. So
@@ -80,7 +80,7 @@ def smallest_sound(merits: Floats, errors: Floats, margins: Floats) -> int:
     return int(good[np.argmax(merits[good] >= wanted)])
 
 
-def spare_good_predictors(members: Population, errors: Floats, limits: Floats) -> Masks:
+def protect_best_predictors(members: Population, errors: Floats, limits: Floats) -> Masks:
     """Which members stay, so that the best predictors are on the front.
 
     Merit measures what the model cannot do without. Of a pair that matters only jointly, either
@@ -95,7 +95,7 @@ def spare_good_predictors(members: Population, errors: Floats, limits: Floats) -
 
 
 @kernel
-def _duel(sizes: Indices, errors: Floats, state: Array) -> int:
+def _tournament(sizes: Indices, errors: Floats, state: Array) -> int:
     """The second of two random members wins only if it dominates the first."""
     one, two = int(random_share(state) * len(sizes)), int(random_share(state) * len(sizes))
     no_worse = sizes[two] <= sizes[one] and errors[two] <= errors[one]
@@ -111,7 +111,10 @@ def _breed(
     state[0] = seed
     genes, out, swaps = masks.view(np.uint8), children.view(np.uint8), coins.view(np.uint8)
     for pair in range(0, len(children), 2):
-        first, second = genes[_duel(sizes, errors, state)], genes[_duel(sizes, errors, state)]
+        first, second = (
+            genes[_tournament(sizes, errors, state)],
+            genes[_tournament(sizes, errors, state)],
+        )
         for start in range(0, len(coins) - 7, 8):
             bits = random_bits(state)
             # Only each byte's lowest bit is used.

@@ -13,7 +13,7 @@ from featsift.methods.permutation.forest_kernels import BATCH, WORD, Arrays
 from featsift.runtime.arrays import Array, Floats, Indices, Masks, as_dense
 from featsift.runtime.lanes import LANES
 from featsift.runtime.splitmix import permutations
-from featsift.runtime.threads import cached, spread
+from featsift.runtime.threads import cached, thread_slices
 
 _COMPILED = (
     ensemble.RandomForestClassifier,
@@ -201,7 +201,7 @@ class ShuffledForest:
                 run(slice(first, min(first + LANES, n_words)))
         else:
             step = min(_CACHED_BYTES // bytes_per_word, _STEPS_PER_CALL // self._steps_per_word)
-            spread(run, n_words, step=min(step, LANES))
+            thread_slices(run, n_words, step=min(step, LANES))
 
     def _trace(self, wanted: Masks) -> Arrays:
         forest = self._forest
@@ -233,5 +233,7 @@ class ShuffledForest:
             tests = inputs - span.start, forest.thresholds, forest.missing_left
             kernels.fill_sides(values, unsigned, order[part], *tests, sides)
 
-        spread(fill, len(order), step=min(10**8 // unsigned.size, 2 * BLOCK_CELLS // self._n_rows))
+        thread_slices(
+            fill, len(order), step=min(10**8 // unsigned.size, 2 * BLOCK_CELLS // self._n_rows)
+        )
         return sides

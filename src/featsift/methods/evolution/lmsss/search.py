@@ -15,7 +15,7 @@ from featsift.runtime.threads import thread_map
 
 
 @dataclass(eq=False)
-class SizeUniformEvolution(Evolution):
+class InitNSGA2Evolution(Evolution):
     """NSGA-II from a start that holds subsets of every size."""
 
     def start(self) -> Population:
@@ -28,7 +28,7 @@ class SizeUniformEvolution(Evolution):
 
 
 @dataclass(eq=False)
-class VotingEvolution(SizeUniformEvolution):
+class LMSSSEvolution(InitNSGA2Evolution):
     """Children lean to their better parent, and early on lost features are put back."""
 
     better_share: float

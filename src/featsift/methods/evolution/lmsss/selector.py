@@ -6,7 +6,7 @@ import numpy as np
 
 from featsift.methods.diagnostics import Diagnostics, Shrinking, convergence
 from featsift.methods.evolution.lmsss.search import (
-    VotingEvolution,
+    LMSSSEvolution,
     count_frequencies,
     rank_by_score_and_frequency,
     smallest_masks,
@@ -17,7 +17,7 @@ from featsift.methods.evolution.problem import Problem
 from featsift.methods.evolution.selector import EvolutionarySelector
 from featsift.methods.front import Front
 from featsift.methods.job import Job
-from featsift.methods.sized import SelfSizedSelector
+from featsift.methods.prefixes import prefix_front
 from featsift.runtime.arrays import Indices, best_first
 from featsift.scores.base import ScoreFunction, score_columns
 from featsift.scores.mic import mic
@@ -75,7 +75,7 @@ class LMSSS(EvolutionarySelector):
 
     def _evolution(self, problem: Problem) -> Evolution:
         reentry = round(self.reentry_share * self.n_evaluations / self.population_size)
-        return VotingEvolution(problem, self.population_size, self.better_share, reentry)
+        return LMSSSEvolution(problem, self.population_size, self.better_share, reentry)
 
     def _run(self, problem: Problem) -> Population:
         # Evolution seldom reaches the smallest size, so the budget's first part tries them all.
@@ -110,7 +110,7 @@ class LMSSS(EvolutionarySelector):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ShrinkSpace(SelfSizedSelector, LMSSS):
+class ShrinkSpace(LMSSS):
     """LMSSS's shrinking stage alone, to put before any other selector in a pipeline.
 
     It takes the options of `LMSSS`, and selects the shrunk space.
@@ -119,6 +119,6 @@ class ShrinkSpace(SelfSizedSelector, LMSSS):
     def _diagnostics(self) -> Diagnostics:
         return Diagnostics(shrinking=Shrinking.of(self))
 
-    def _rank(self, job: Job) -> tuple[Indices, int]:
+    def _search(self, job: Job) -> Front:
         ranking = self._shrink(replace(self._affordable(job), max_size=len(job.candidates)))
-        return ranking, len(self.shrunk_space_)
+        return prefix_front(job, ranking, len(self.shrunk_space_))

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from featsift.methods.evolution.operators import size_uniform_masks
-from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.rivals.bitsets import (
+from featsift.methods.evolution.moeas.bitsets import (
     PackedEvolution,
     all_on,
     count_ones,
@@ -15,9 +13,9 @@ from featsift.methods.evolution.rivals.bitsets import (
     unpack,
     unseen,
 )
-from featsift.methods.evolution.rivals.kernels import find_lookalikes, flip, flip_proper_part
-from featsift.methods.evolution.rivals.nsga2 import half_on_masks
-from featsift.methods.evolution.rivals.survival import (
+from featsift.methods.evolution.moeas.kernels import find_lookalikes, flip, flip_proper_part
+from featsift.methods.evolution.moeas.nsga2 import half_on_masks
+from featsift.methods.evolution.moeas.survival import (
     group_equal_points,
     last_front,
     places_in_group,
@@ -25,13 +23,15 @@ from featsift.methods.evolution.rivals.survival import (
     spans,
     squared_distances,
 )
+from featsift.methods.evolution.operators import size_uniform_masks
+from featsift.methods.evolution.population import Population
 from featsift.runtime.arrays import Array, Indices, Masks
 
 START_SIZE_PER_MEMBER = 3
 
 
 @dataclass(eq=False)
-class DuplicationEvolution(PackedEvolution):
+class DAEAEvolution(PackedEvolution):
     """Xu, Xue and Zhang's duplication analysis based algorithm."""
 
     def start(self) -> Population:
@@ -75,12 +75,12 @@ def pick_partners(rng: Generator, parents: Population) -> Indices:
     return nearest[members, rng.integers(reach)] & (2**32 - 1)
 
 
-def mutate(rng: Generator, words: Array, n_features: int) -> None:
+def mutate(rng: Generator, bitsets: Array, n_features: int) -> None:
     """Flip about one bit per mask, or in a fifth of the masks about one each way."""
-    sizes, is_plain = count_ones(words), rng.random(len(words)) < 0.8
+    sizes, is_plain = count_ones(bitsets), rng.random(len(bitsets)) < 0.8
     one_chances = 1 / np.where(is_plain, n_features, sizes + 1)
     zero_chances = 1 / np.where(is_plain, n_features, n_features - sizes + 1)
-    flip(words, all_on(len(words), n_features), one_chances, zero_chances, rng)
+    flip(bitsets, all_on(len(bitsets), n_features), one_chances, zero_chances, rng)
 
 
 def find_spare_lookalikes(rng: Generator, pool: Population, n_features: int) -> Masks:

@@ -18,7 +18,7 @@ def half_on_masks(problem: Problem, n_masks: int) -> Masks:
 
 
 @dataclass(eq=False)
-class PlainEvolution(Evolution):
+class NSGA2Evolution(Evolution):
     """The shared loop's own steps, from a start that never builds masks above the cap."""
 
     def start(self) -> Population:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from featsift.methods.evolution.loop import Evolution
+from featsift.methods.evolution.moeas.kernels import find_first_copies
 from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.rivals.kernels import find_first_copies
 from featsift.runtime.arrays import Array, Indices, Masks
 
 _BITS = 1 << np.arange(8, dtype=np.uint8)
@@ -16,17 +16,17 @@ _BITS = 1 << np.arange(8, dtype=np.uint8)
 def pack(masks: Masks) -> Array:
     """Feature j becomes bit j % 64 of word j // 64. Spare bits are off."""
     packed = np.packbits(masks, axis=-1, bitorder="little")
-    words = np.zeros((*masks.shape[:-1], -(-masks.shape[-1] // 64)), dtype=np.uint64)
-    words.view(np.uint8)[..., : packed.shape[-1]] = packed
-    return words
+    bitsets = np.zeros((*masks.shape[:-1], -(-masks.shape[-1] // 64)), dtype=np.uint64)
+    bitsets.view(np.uint8)[..., : packed.shape[-1]] = packed
+    return bitsets
 
 
-def unpack(words: Array, n_features: int) -> Masks:
-    return np.unpackbits(words.view(np.uint8), -1, n_features, bitorder="little").view(bool)
+def unpack(bitsets: Array, n_features: int) -> Masks:
+    return np.unpackbits(bitsets.view(np.uint8), -1, n_features, bitorder="little").view(bool)
 
 
 def pack_members(population: Population) -> Population:
-    """The same members with words for masks, which makes joining and indexing them cheap."""
+    """The same members with bitsets for masks, which makes joining and indexing them cheap."""
     return replace(population, masks=pack(population.masks))
 
 
@@ -39,38 +39,38 @@ class PackedEvolution(Evolution):
         return replace(population, masks=unpack(population.masks, self.problem.n_features))
 
 
-def take_bits(words: Array, features: Indices) -> Masks:
-    """`unpack(words)[:, features]`, without unpacking the rest."""
-    return words.view(np.uint8).take(features >> 3, axis=1) & _BITS[features & 7] > 0
+def take_bits(bitsets: Array, features: Indices) -> Masks:
+    """`unpack(bitsets)[:, features]`, without unpacking the rest."""
+    return bitsets.view(np.uint8).take(features >> 3, axis=1) & _BITS[features & 7] > 0
 
 
-def spread_bits(masks: Masks, features: Indices, n_words: int) -> Array:
-    """Words that hold `masks` at these sorted features, and nothing elsewhere."""
-    words, places = np.zeros((len(masks), n_words), dtype=np.uint64), features >> 3
+def scatter_bits(masks: Masks, features: Indices, n_words: int) -> Array:
+    """Bitsets that hold `masks` at these sorted features, and nothing elsewhere."""
+    bitsets, places = np.zeros((len(masks), n_words), dtype=np.uint64), features >> 3
     starts = np.flatnonzero(places.searchsorted(places) == np.arange(len(places)))
     bytes_ = np.bitwise_or.reduceat(masks * _BITS[features & 7], starts, axis=1)
-    words.view(np.uint8)[:, places[starts]] = bytes_
-    return words
+    bitsets.view(np.uint8)[:, places[starts]] = bytes_
+    return bitsets
 
 
 def all_on(n_masks: int, n_features: int) -> Array:
-    words = np.full((n_masks, -(-n_features // 64)), 2**64 - 1, dtype=np.uint64)
-    words[:, -1] >>= -n_features % 64
-    return words
+    bitsets = np.full((n_masks, -(-n_features // 64)), 2**64 - 1, dtype=np.uint64)
+    bitsets[:, -1] >>= -n_features % 64
+    return bitsets
 
 
-def count_ones(words: Array) -> Indices:
-    return np.bitwise_count(words).sum(axis=-1, dtype=np.intp)
+def count_ones(bitsets: Array) -> Indices:
+    return np.bitwise_count(bitsets).sum(axis=-1, dtype=np.intp)
 
 
-def unseen(words: Array, known: Array | None = None) -> Array:
+def unseen(bitsets: Array, known: Array | None = None) -> Array:
     """The first copy of each row that is not in `known`."""
-    pool = words if known is None else np.concatenate([known, words])
-    return pool[find_first_copies(pool, len(pool) - len(words))]
+    pool = bitsets if known is None else np.concatenate([known, bitsets])
+    return pool[find_first_copies(pool, len(pool) - len(bitsets))]
 
 
-def switch_by_duel(
-    rng: Generator, words: Array, among: Array, keys: Array, switch_on: Masks
+def switch_by_tournament(
+    rng: Generator, bitsets: Array, among: Array, keys: Array, switch_on: Masks
 ) -> None:
     """In each row, draw two features from `among`, and set one of them in place.
 
@@ -91,4 +91,4 @@ def switch_by_duel(
     second_wins = np.where(on, keys[second] < keys[first], keys[second] > keys[first])
     place, bit = np.divmod(np.where(second_wins, second, first), 64)
     bit = np.uint64(1) << bit.astype(np.uint64)
-    words[rows, place] = np.where(on, words[rows, place] | bit, words[rows, place] & ~bit)
+    bitsets[rows, place] = np.where(on, bitsets[rows, place] | bit, bitsets[rows, place] & ~bit)

@@ -11,17 +11,17 @@ import numpy as np
 from featsift.errors import InputError, notify
 from featsift.learners.neighbours import NeighbourError
 from featsift.learners.objective import Objective
-from featsift.methods.evolution.lmsss.search import SizeUniformEvolution
+from featsift.methods.evolution.lmsss.search import InitNSGA2Evolution
 from featsift.methods.evolution.lmsss.selector import LMSSS
 from featsift.methods.evolution.loop import Evolution
+from featsift.methods.evolution.moeas.daea import START_SIZE_PER_MEMBER, DAEAEvolution
+from featsift.methods.evolution.moeas.mskea import MSKEAEvolution
+from featsift.methods.evolution.moeas.nsga2 import NSGA2Evolution
+from featsift.methods.evolution.moeas.pm_moea import PMMOEAEvolution
+from featsift.methods.evolution.moeas.slmea import SLMEAEvolution
+from featsift.methods.evolution.moeas.sm_moea import SMMOEAEvolution, information_weights
+from featsift.methods.evolution.moeas.sparse_ea import SparseEAEvolution
 from featsift.methods.evolution.problem import Problem
-from featsift.methods.evolution.rivals.daea import START_SIZE_PER_MEMBER, DuplicationEvolution
-from featsift.methods.evolution.rivals.mskea import StagedEvolution
-from featsift.methods.evolution.rivals.nsga2 import PlainEvolution
-from featsift.methods.evolution.rivals.pm_moea import PatternEvolution
-from featsift.methods.evolution.rivals.slmea import GroupingEvolution
-from featsift.methods.evolution.rivals.sm_moea import SteeredEvolution, information_weights
-from featsift.methods.evolution.rivals.sparse_ea import SparseEvolution
 from featsift.methods.evolution.selector import EvolutionarySelector
 from featsift.methods.front import Front
 from featsift.methods.job import Job
@@ -77,7 +77,7 @@ class NSGA2(WholeSpaceSelector):
     """NSGA-II with uniform crossover and bit flips, from subsets of half the features."""
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return PlainEvolution(problem, self.population_size)
+        return NSGA2Evolution(problem, self.population_size)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -85,7 +85,7 @@ class InitNSGA2(WholeSpaceSelector):
     """NSGA-II from subsets of every size: LMSSS's start, without its shrinking or operators."""
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return SizeUniformEvolution(problem, self.population_size)
+        return InitNSGA2Evolution(problem, self.population_size)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -99,7 +99,7 @@ class SSNSGA2(LMSSS):
     reentry_share: float = field(default=0.0, init=False)
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return SizeUniformEvolution(problem, self.population_size)
+        return InitNSGA2Evolution(problem, self.population_size)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -112,7 +112,7 @@ class DAEA(WholeSpaceSelector):
     _bytes_per_bit: ClassVar[int] = 4
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return DuplicationEvolution(problem, self.population_size)
+        return DAEAEvolution(problem, self.population_size)
 
     def _lasting_size(self, job: Job) -> float:
         return min(super()._lasting_size(job), START_SIZE_PER_MEMBER * self.population_size / 2)
@@ -128,7 +128,7 @@ class PMMOEA(WholeSpaceSelector):
     _bytes_per_bit: ClassVar[int] = 4
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return PatternEvolution(problem, self.population_size)
+        return PMMOEAEvolution(problem, self.population_size)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -139,7 +139,7 @@ class SLMEA(WholeSpaceSelector):
     """
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return GroupingEvolution(problem, self.population_size)
+        return SLMEAEvolution(problem, self.population_size)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -171,7 +171,7 @@ class SparseEA(ScoredSelector):
     _bytes_per_bit: ClassVar[int] = 4
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return SparseEvolution(problem, self.population_size, self.count_single_features)
+        return SparseEAEvolution(problem, self.population_size, self.count_single_features)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -185,7 +185,7 @@ class MSKEA(ScoredSelector):
     _bytes_per_bit: ClassVar[int] = 4
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return StagedEvolution(problem, self.population_size, self.count_single_features)
+        return MSKEAEvolution(problem, self.population_size, self.count_single_features)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -225,7 +225,7 @@ class SMMOEA(ScoredSelector):
         return super()._evolve(job, columns, budget)
 
     def _evolution(self, problem: Problem) -> Evolution:
-        return SteeredEvolution(
+        return SMMOEAEvolution(
             problem,
             self.population_size,
             self.count_single_features,

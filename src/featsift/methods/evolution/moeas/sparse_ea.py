@@ -1,4 +1,4 @@
-"""SparseEA, and the start and operators that other rivals take from it."""
+"""SparseEA, and the start and operators that other searches take from it."""
 
 from dataclasses import dataclass, field
 
@@ -7,16 +7,16 @@ from numpy.random import Generator
 
 from featsift.errors import notify
 from featsift.methods.evolution.loop import Evolution
-from featsift.methods.evolution.operators import mate, tournaments
-from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.rivals.bitsets import (
+from featsift.methods.evolution.moeas.bitsets import (
     PackedEvolution,
     all_on,
     pack_members,
-    switch_by_duel,
+    switch_by_tournament,
     unpack,
 )
-from featsift.methods.evolution.rivals.survival import one_per_point
+from featsift.methods.evolution.moeas.survival import one_per_point
+from featsift.methods.evolution.operators import mate, tournaments
+from featsift.methods.evolution.population import Population
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 
 
@@ -51,8 +51,8 @@ class ScoredEvolution(Evolution):
         self.scores = ranks + 1.0
         masks = np.zeros((count, problem.n_features), dtype=bool)
         for mask in masks:
-            n_duels = int(problem.rng.integers(problem.max_size)) + 1
-            mask[tournaments(problem.rng, n_duels, self.scores)] = True
+            n_tournaments = int(problem.rng.integers(problem.max_size)) + 1
+            mask[tournaments(problem.rng, n_tournaments, self.scores)] = True
         return problem.evaluate(masks)
 
     def best_singles(self) -> Population:
@@ -64,7 +64,7 @@ class ScoredEvolution(Evolution):
 
 
 @dataclass(eq=False)
-class SparseEvolution(ScoredEvolution, PackedEvolution):
+class SparseEAEvolution(ScoredEvolution, PackedEvolution):
     """Tian, Zhang, Wang and Jin's algorithm: a child differs from its parent in two bits."""
 
     def start(self) -> Population:
@@ -89,11 +89,11 @@ def scored_crossover(rng: Generator, children: Array, partners: Array, scores: F
     """Each child takes a good feature from its partner, or drops a poor one that it alone has."""
     switch_on = rng.random(len(children)) < 0.5
     among = (children ^ partners) & np.where(switch_on[:, None], partners, children)
-    switch_by_duel(rng, children, among, scores, switch_on)
+    switch_by_tournament(rng, children, among, scores, switch_on)
 
 
 def scored_mutation(rng: Generator, children: Array, scores: Floats) -> None:
     """Each child gains a good feature, or drops a poor one."""
     switch_on = rng.random(len(children)) < 0.5
     among = children ^ all_on(1, len(scores)) * switch_on[:, None]
-    switch_by_duel(rng, children, among, scores, switch_on)
+    switch_by_tournament(rng, children, among, scores, switch_on)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from featsift.methods.evolution.loop import Evolution
+from featsift.methods.evolution.moeas.survival import one_per_point
 from featsift.methods.evolution.operators import flip_bits, mate
 from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.rivals.survival import one_per_point
 from featsift.runtime.arrays import Indices, Masks
 
 _FIRST_GROUPED_GENERATION = 20
@@ -18,7 +18,7 @@ _MAX_ARCHIVE = 100
 
 
 @dataclass(eq=False)
-class GroupingEvolution(Evolution):
+class SLMEAEvolution(Evolution):
     """Tian, Feng, Zhang and Sun's fast clustering based algorithm.
 
     Attributes

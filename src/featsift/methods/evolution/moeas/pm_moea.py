@@ -6,32 +6,32 @@ import moocore
 import numpy as np
 from numpy.random import Generator
 
-from featsift.methods.evolution.operators import masks_of_sizes, tournaments
-from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.rivals.bitsets import (
+from featsift.methods.evolution.moeas.bitsets import (
     PackedEvolution,
     all_on,
     count_ones,
     pack,
     pack_members,
-    spread_bits,
+    scatter_bits,
     take_bits,
     unpack,
     unseen,
 )
-from featsift.methods.evolution.rivals.kernels import (
+from featsift.methods.evolution.moeas.kernels import (
     N_PATTERNS,
     PATTERN_GRID,
     balanced_flip,
     evolve_patterns,
     rate_patterns,
 )
-from featsift.methods.evolution.rivals.survival import last_front, places_in_group, truncated
+from featsift.methods.evolution.moeas.survival import last_front, places_in_group, truncated
+from featsift.methods.evolution.operators import masks_of_sizes, tournaments
+from featsift.methods.evolution.population import Population
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 
 
 @dataclass(eq=False)
-class PatternEvolution(PackedEvolution):
+class PMMOEAEvolution(PackedEvolution):
     """Tian, Lu, Zhang, Cheng and Jin's pattern mining based algorithm.
 
     Attributes
@@ -51,8 +51,8 @@ class PatternEvolution(PackedEvolution):
         return pack_members(problem.evaluate(masks))
 
     def vary(self, parents: Population) -> Masks:
-        rng, n_features, words = self.problem.rng, self.problem.n_features, parents.masks
-        elites = words[parents.ranks == 0]
+        rng, n_features, bitsets = self.problem.rng, self.problem.n_features, parents.masks
+        elites = bitsets[parents.ranks == 0]
         union = np.bitwise_or.reduce(elites)
         if len(used := np.flatnonzero(unpack(union, n_features))):
             rows = take_bits(elites, used)
@@ -60,10 +60,12 @@ class PatternEvolution(PackedEvolution):
             lower = mine(rng, take_bits(self.lower, used), rows, is_upper=False)
             self.upper = _stored(upper, used, self.upper & ~union)
             self.lower = _stored(lower, used, self.lower & ~union)
-        first, second = words[tournaments(rng, len(words) // 2 * 2, parents.ranks).reshape(2, -1)]
+        first, second = bitsets[
+            tournaments(rng, len(bitsets) // 2 * 2, parents.ranks).reshape(2, -1)
+        ]
         children = cross_between(rng, first, second, self.upper & union, self.lower & union)
         balanced_flip(children, all_on(len(children), n_features), 1 / n_features, rng)
-        return unpack(unseen(children, words), n_features)
+        return unpack(unseen(children, bitsets), n_features)
 
     def survive(self, parents: Population, children: Population) -> Population:
         pool = parents + pack_members(children)
@@ -92,7 +94,7 @@ def cross_between(rng: Generator, first: Array, second: Array, upper: Array, low
 
 def _stored(found: Masks, used: Indices, elsewhere: Array) -> Array:
     """Patterns found on the used features. Elsewhere each place in the list keeps its old bits."""
-    patterns = spread_bits(found, used, elsewhere.shape[1])
+    patterns = scatter_bits(found, used, elsewhere.shape[1])
     patterns[: len(elsewhere)] |= elsewhere[: len(found)]
     return patterns
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import xlogy
 
 from featsift.data.dataset import Dataset
+from featsift.methods.evolution.moeas.bitsets import pack, unpack
+from featsift.methods.evolution.moeas.kernels import steer
+from featsift.methods.evolution.moeas.sparse_ea import ScoredEvolution
 from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.rivals.bitsets import pack, unpack
-from featsift.methods.evolution.rivals.kernels import steer
-from featsift.methods.evolution.rivals.sparse_ea import ScoredEvolution
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 
 _REWARD = math.exp(0.8 / math.sqrt(2))
@@ -21,7 +21,7 @@ _BLOCK_CELLS = 2**16
 
 
 @dataclass(eq=False)
-class SteeredEvolution(ScoredEvolution):
+class SMMOEAEvolution(ScoredEvolution):
     """Cheng, Chu, Xu and Zhang's steering-matrix-based algorithm.
 
     Attributes
@@ -53,9 +53,9 @@ class SteeredEvolution(ScoredEvolution):
         guides[is_elite] = np.flatnonzero(is_elite)
         means = np.einsum("ij->i", self.steering) / np.float32(self.problem.n_features)
         pressure = math.exp(-self.attenuation * self.problem.generation)
-        words = pack(parents.masks)
-        steer(words, guides, self.steering, means, pressure, self.as_paper, rng)
-        return unpack(words, self.problem.n_features)
+        bitsets = pack(parents.masks)
+        steer(bitsets, guides, self.steering, means, pressure, self.as_paper, rng)
+        return unpack(bitsets, self.problem.n_features)
 
     def survive(self, parents: Population, children: Population) -> Population:
         is_elite = children.ranks == 0
@@ -97,7 +97,7 @@ def information_weights(data: Dataset, columns: Indices, *, normalised: bool) ->
 
     With `normalised`, each is first divided by the sum of the two entropies.
     """
-    target = _levels(data.outcome.values[None])
+    target = _levels(data.outcome.by_first_row().values[None])
     weights = np.empty(len(columns))
     for part in data.split(np.arange(len(columns))):
         block = data.columns(columns[part])

@@ -5,16 +5,21 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from featsift.methods.evolution.operators import flip_bits
-from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.rivals.bitsets import pack, pack_members, switch_by_duel, unpack
-from featsift.methods.evolution.rivals.kernels import redraw
-from featsift.methods.evolution.rivals.sparse_ea import (
-    SparseEvolution,
+from featsift.methods.evolution.moeas.bitsets import (
+    pack,
+    pack_members,
+    switch_by_tournament,
+    unpack,
+)
+from featsift.methods.evolution.moeas.kernels import redraw
+from featsift.methods.evolution.moeas.sparse_ea import (
+    SparseEAEvolution,
     scored_crossover,
     scored_mutation,
 )
-from featsift.methods.evolution.rivals.survival import one_per_point, points_of, spans, truncated
+from featsift.methods.evolution.moeas.survival import one_per_point, points_of, spans, truncated
+from featsift.methods.evolution.operators import flip_bits
+from featsift.methods.evolution.population import Population
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 
 # The share of the budget at which the last stage starts. Its square starts the middle one.
@@ -22,7 +27,7 @@ _LAST_STAGE = 0.618
 
 
 @dataclass(eq=False)
-class StagedEvolution(SparseEvolution):
+class MSKEAEvolution(SparseEAEvolution):
     """Ding, Chen, Sun and Zhang's multi-stage knowledge-guided algorithm.
 
     Attributes
@@ -72,7 +77,7 @@ class StagedEvolution(SparseEvolution):
 def elite_mutation(rng: Generator, children: Array, holders: Indices) -> None:
     """Where a child differs from the elites' union, set a common feature or clear a rare one."""
     switch_on = rng.random(len(children)) < 0.5
-    switch_by_duel(rng, children, children ^ pack(holders > 0), -holders, switch_on)
+    switch_by_tournament(rng, children, children ^ pack(holders > 0), -holders, switch_on)
 
 
 def redraw_by_frequency(

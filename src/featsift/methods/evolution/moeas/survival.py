@@ -1,9 +1,9 @@
-"""Ways to thin a population that several rivals share."""
+"""Steps of environmental selection that several searches share."""
 
 import numpy as np
 
+from featsift.methods.evolution.moeas.kernels import truncate
 from featsift.methods.evolution.population import Population
-from featsift.methods.evolution.rivals.kernels import truncate
 from featsift.runtime.arrays import Array, Floats, Indices
 
 

@@ -1,4 +1,4 @@
-"""The rivals' compiled loops, on masks packed into 64-bit words. They call each other."""
+"""The searches' compiled loops, on masks packed into 64-bit words. They call each other."""
 
 import numpy as np
 from numpy.random import Generator
@@ -46,27 +46,27 @@ def _flip(mask: Array, among: Array, one_chance: float, zero_chance: float, rng:
 
 @kernel
 def flip(
-    words: Array, among: Array, one_chances: Floats, zero_chances: Floats, rng: Generator
+    bitsets: Array, among: Array, one_chances: Floats, zero_chances: Floats, rng: Generator
 ) -> None:
     """Flip bits in place, where `among` is on. Each row has a chance for ones and for zeros."""
-    for row in range(len(words)):
-        _flip(words[row], among[row], one_chances[row], zero_chances[row], rng)
+    for row in range(len(bitsets)):
+        _flip(bitsets[row], among[row], one_chances[row], zero_chances[row], rng)
 
 
 @kernel
-def flip_proper_part(words: Array, among: Array, rng: Generator) -> None:
+def flip_proper_part(bitsets: Array, among: Array, rng: Generator) -> None:
     """Of the h bits where `among` is on, flip 1 to h - 1, each count equally often."""
-    for row in range(len(words)):
+    for row in range(len(bitsets)):
         n_left = 0
-        for place in range(words.shape[1]):
+        for place in range(bitsets.shape[1]):
             n_left += _ones(among[row, place])
         n_wanted = 1 + int(rng.random() * (n_left - 1)) if n_left > 1 else 0
-        for place in range(words.shape[1]):
+        for place in range(bitsets.shape[1]):
             left = among[row, place]
             while left and n_wanted:
                 bit = left & ~(left - _ONE)
                 if rng.random() * n_left < n_wanted:
-                    words[row, place] ^= bit
+                    bitsets[row, place] ^= bit
                     n_wanted -= 1
                 left, n_left = left ^ bit, n_left - 1
 
@@ -83,41 +83,41 @@ def _balanced_flip(mask: Array, among: Array, rate: float, rng: Generator) -> No
 
 
 @kernel
-def balanced_flip(words: Array, among: Array, rate: float, rng: Generator) -> None:
+def balanced_flip(bitsets: Array, among: Array, rate: float, rng: Generator) -> None:
     """Flip a share `rate` of the bits where `among` is on, as many ones as zeros on average."""
-    for row in range(len(words)):
-        _balanced_flip(words[row], among[row], rate, rng)
+    for row in range(len(bitsets)):
+        _balanced_flip(bitsets[row], among[row], rate, rng)
 
 
 @kernel
-def redraw(words: Array, among: Array, chances: Floats, rng: Generator) -> None:
+def redraw(bitsets: Array, among: Array, chances: Floats, rng: Generator) -> None:
     """Where `among` is on, draw each bit afresh with its feature's chance."""
-    for row in range(len(words)):
-        for place in range(words.shape[1]):
+    for row in range(len(bitsets)):
+        for place in range(bitsets.shape[1]):
             left = among[row, place]
-            words[row, place] &= ~left
+            bitsets[row, place] &= ~left
             while left:
                 bit = left & ~(left - _ONE)
                 left ^= bit
                 if rng.random() < chances[place * 64 + _ones(bit - _ONE)]:
-                    words[row, place] |= bit
+                    bitsets[row, place] |= bit
 
 
 @kernel
-def find_lookalikes(words: Array, groups: Indices, least_shared: Floats) -> Masks:
+def find_lookalikes(bitsets: Array, groups: Indices, least_shared: Floats) -> Masks:
     """Which masks share more than `least_shared` features with another of their group."""
-    found = np.zeros(len(words), dtype=np.bool_)
-    used = np.empty(words.shape[1], dtype=np.intp)
-    for row in range(len(words)):
+    found = np.zeros(len(bitsets), dtype=np.bool_)
+    used = np.empty(bitsets.shape[1], dtype=np.intp)
+    for row in range(len(bitsets)):
         n_used = 0
-        for place in range(words.shape[1]):
+        for place in range(bitsets.shape[1]):
             used[n_used] = place
-            n_used += words[row, place] != 0
-        for other in range(len(words)):
+            n_used += bitsets[row, place] != 0
+        for other in range(len(bitsets)):
             if other != row and groups[other] == groups[row]:
                 shared = 0
                 for index in range(n_used):
-                    shared += _ones(words[row, used[index]] & words[other, used[index]])
+                    shared += _ones(bitsets[row, used[index]] & bitsets[other, used[index]])
                 if shared > least_shared[row]:
                     found[row] = True
                     break
@@ -126,7 +126,7 @@ def find_lookalikes(words: Array, groups: Indices, least_shared: Floats) -> Mask
 
 @kernel
 def steer(
-    words: Array,
+    bitsets: Array,
     guides: Indices,
     steering: Floats,
     means: Floats,
@@ -137,23 +137,23 @@ def steer(
     """SM-MOEA's reduction and repair, in place. An elite is its own guide, and stays as it is."""
     slope = 1.0 if as_paper else 5.0
     for row, guide in enumerate(guides):
-        for place in range(words.shape[1] if guide != row else 0):
+        for place in range(bitsets.shape[1] if guide != row else 0):
             # A bit that neither mask holds stays off, whatever is drawn.
-            left = words[row, place] | words[guide, place]
+            left = bitsets[row, place] | bitsets[guide, place]
             while left:
                 bit = left & ~(left - _ONE)
                 left ^= bit
                 feature = place * 64 + _ones(bit - _ONE)
                 own, theirs = steering[row, feature], steering[guide, feature]
-                guides_bit = words[guide, place] & bit
+                guides_bit = bitsets[guide, place] & bit
                 if (own >= theirs and guides_bit != 0) if as_paper else own > theirs:
                     continue
                 if rng.random() * theirs < theirs - own:
-                    words[row, place] = words[row, place] & ~bit | guides_bit
-                elif words[row, place] & bit:
+                    bitsets[row, place] = bitsets[row, place] & ~bit | guides_bit
+                elif bitsets[row, place] & bit:
                     draw = rng.random()
                     if draw < pressure / (1 + np.exp(slope * (own - means[row]))):
-                        words[row, place] ^= bit
+                        bitsets[row, place] ^= bit
 
 
 @kernel
@@ -228,24 +228,27 @@ def rate_patterns(
 
 
 @kernel
-def _hamming(words: Array, first: int, second: int) -> int:
+def _hamming(bitsets: Array, first: int, second: int) -> int:
     distance = 0
-    for place in range(words.shape[1]):
-        distance += _ones(words[first, place] ^ words[second, place])
+    for place in range(bitsets.shape[1]):
+        distance += _ones(bitsets[first, place] ^ bitsets[second, place])
     return distance
 
 
 @kernel
-def find_first_copies(words: Array, n_known: int) -> Masks:
+def find_first_copies(bitsets: Array, n_known: int) -> Masks:
     """Which rows differ from all earlier ones. The first `n_known` are never marked."""
-    is_first, hashes = np.empty(len(words), dtype=np.bool_), np.empty(len(words), dtype=np.uint64)
-    for row in range(len(words)):
+    is_first, hashes = (
+        np.empty(len(bitsets), dtype=np.bool_),
+        np.empty(len(bitsets), dtype=np.uint64),
+    )
+    for row in range(len(bitsets)):
         total = np.uint64(0)
-        for place in range(words.shape[1]):
-            total += words[row, place] * np.uint64(2 * place + 1)
+        for place in range(bitsets.shape[1]):
+            total += bitsets[row, place] * np.uint64(2 * place + 1)
         hashes[row], is_first[row] = total, row >= n_known
         for earlier in range(row if row >= n_known else 0):
-            if hashes[earlier] == total and _hamming(words, row, earlier) == 0:
+            if hashes[earlier] == total and _hamming(bitsets, row, earlier) == 0:
                 is_first[row] = False
                 break
     return is_first
