@@ -21,7 +21,9 @@ def main() -> None:
     print(f"{options.set}: {X.shape[0]:,} x {X.shape[1]:,}")
     warnings.simplefilter("ignore", Notice)
 
-    works = {name: getattr(scores, name) for name in scores.__all__ if name not in options.skip}
+    works = {
+        name: getattr(scores, name) for name in scores.__all__ if name not in {"cox", *options.skip}
+    }
     works |= {"cfs": CFS().fit, "consistency": Consistency().fit}
     for name, work in works.items():
         work(X[:, :50], y)

@@ -27,7 +27,7 @@ from featsift import InputError, compare, evaluate, read_table, watch
 from featsift.methods import METHODS, make_selector
 
 READERS = [f"read-{kind}" for kind in FORMATS]
-JOBS = [*METHODS, "evaluate", "compare", *READERS]
+JOBS = [*(name for name in METHODS if name != "cox"), "evaluate", "compare", *READERS]
 FORK = multiprocessing.get_context("fork")
 
 

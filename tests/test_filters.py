@@ -131,7 +131,7 @@ def test_anova_survives_a_large_offset_and_perfect_separation():
     assert np.isposinf(found[2:]).all()
 
 
-@pytest.mark.parametrize("name", sorted(set(scores.__all__) - {"mutual_info", "mic"}))
+@pytest.mark.parametrize("name", sorted(set(scores.__all__) - {"mutual_info", "mic", "cox"}))
 def test_scores_ignore_storage_and_threads_across_blocks(name, monkeypatch):
     monkeypatch.setattr("featsift.data.dataset.BLOCK_CELLS", 40 * 70)
     rng = np.random.default_rng(0)

@@ -28,6 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::featsift.Notice")
 QUICK = {"n_evaluations": 400, "population_size": 20, "n_estimators": 8, "n_splits": 2}
 
 ONLY_CLASSES = {"consistency", "info-gain", "chi-squared", "significance"}
+FOR_CLASSES = [method for method in METHODS if method != "cox"]
 # An outcome of each kind that follows a signal.
 MAKE_OUTCOME = {
     "classification": lambda signal: np.where(signal > 0, "high", "low"),
@@ -41,7 +42,7 @@ MAKE_OUTCOME = {
 MOST_BY_LUCK = 0.67
 
 # `auto` uses chance, but orders the columns by their values first.
-DETERMINISTIC = ["auto", "cfs", "consistency", *(m for m in METHODS if METHODS[m].options)]
+DETERMINISTIC = ["auto", "cfs", "consistency", *(m for m in FOR_CLASSES if METHODS[m].options)]
 
 
 def quick(method, **options):
@@ -50,7 +51,7 @@ def quick(method, **options):
     return selector.set_params(**{name: QUICK[name] for name in QUICK if name in known})
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=FOR_CLASSES)
 def selector(request):
     return quick(request.param)
 
@@ -281,8 +282,8 @@ def test_numbered_columns_are_never_taken_by_position(selector):
 def test_declared_outcomes_are_learnt_and_others_refused_by_name(method, task):
     selector, (X, _) = quick(method), table()
     y = MAKE_OUTCOME[task](X[:, 3] + 0.1 * X[:, 0])
-    if task != "survival":
-        assert selector.takes(task) == (task == "classification" or method not in ONLY_CLASSES)
+    only = dict.fromkeys(ONLY_CLASSES, "classification") | {"cox": "survival"}
+    assert selector.takes(task) == (only.get(method, task) == task)
     if selector.takes(task):
         assert 3 in outcome(selector, X, y, max_features=2)[0]
     else:
@@ -331,7 +332,7 @@ def test_judging_a_sample_of_the_rows_is_announced(method, monkeypatch):
 
 def test_fitted_selectors_load_in_a_new_process():
     X, y = table()
-    fitted = [quick(method).fit(X, y) for method in METHODS]
+    fitted = [quick(method).fit(X, y) for method in FOR_CLASSES]
     script = (
         "import pickle, sys; X, fitted = pickle.load(sys.stdin.buffer);"
         "pickle.dump([selector.transform(X) for selector in fitted], sys.stdout.buffer)"

@@ -29,7 +29,7 @@ from .methods.front import Front
 from .methods.ivwfr.selector import IVWFR
 from .methods.permutation.importance import PermutationImportance, permutation_importance
 from .methods.permutation.psefs import PSEFS
-from .panel.estimators import PanelClassifier, PanelRegressor
+from .panel.estimators import PanelClassifier, PanelRegressor, PanelSurvival
 from .result.storage import load_result
 from .runtime.progress import watch
 
@@ -61,6 +61,7 @@ __all__ = [
     "Notice",
     "PanelClassifier",
     "PanelRegressor",
+    "PanelSurvival",
     "PermutationImportance",
     "Recovery",
     "Result",

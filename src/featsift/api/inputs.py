@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from featsift.data.checks import as_frame_or_array, check_dataset, one_per_row
+from featsift.data.checks import as_frame_or_array, check_dataset, one_per_row, outcome_per_row
 from featsift.data.dataset import Dataset, Task
 from featsift.errors import InputError, listed, option
 from featsift.io import Table, read_table
@@ -21,7 +21,9 @@ def source_name(X: Any) -> str:
     return Path(X).name if is_file(X) else "data"
 
 
-def as_table(X: Any, y: Any = None, groups: Any = None, **reading: Any) -> Table:
+def as_table(
+    X: Any, y: Any = None, groups: Any = None, task: Task = "auto", **reading: Any
+) -> Table:
     """Read a file, or a DataFrame that holds its own `target`. Anything else is taken as it is."""
     if isinstance(groups, str):
         reading["group"], groups = groups, None
@@ -42,8 +44,15 @@ def as_table(X: Any, y: Any = None, groups: Any = None, **reading: Any) -> Table
     is_labelled = rows is not None and not pd.api.types.is_integer_dtype(rows)
 
     def column(values: Any, name: str) -> pd.Series | None:
-        found = None if values is None else one_per_row(values, name, n_rows, rows)
-        return found if found is None or found.name is not None else found.rename(name)
+        if values is None:
+            return None
+        is_outcome = name == "y"
+        found = (
+            outcome_per_row(values, task, n_rows, rows)
+            if is_outcome
+            else one_per_row(values, name, n_rows, rows)
+        )
+        return found.rename(name) if found.ndim == 1 and found.name is None else found
 
     return Table(
         X=X,

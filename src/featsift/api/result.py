@@ -1,5 +1,6 @@
 """The result of `select`."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -61,7 +62,7 @@ class Result(Findings):
             notify(f"{listed(stale)} came from the result that this one replaced.")
 
     def predict(self, new: Any, **options: Any) -> Array:
-        """Each new sample's class or outcome. The arguments are those of `predict_cohort`."""
+        """Each new sample's class, outcome or risk. The arguments are those of `predict_cohort`."""
         return self.predict_cohort(new, **options).predictions["prediction"].to_numpy()
 
     def predict_cohort(
@@ -72,6 +73,7 @@ class Result(Findings):
         groups: Any = None,
         ignore_scale: bool = False,
         as_is: bool = False,
+        times: Sequence[float] | None = None,
         **reading: Any,
     ) -> Cohort:
         """What `featsift predict` gives: a table of `predictions`, and their `score`.
@@ -86,15 +88,19 @@ class Result(Findings):
             Go on although the values look to be on another scale.
         as_is : bool
             The values are log2 counts per million already.
+        times : list of float, optional
+            For survival, the times to give the chance of no event by. By default the horizon.
         **reading
             The options of `read_table`.
         """
-        target, group = reading.get("target"), reading.get("group")
+        target, group, time = (reading.get(key) for key in ("target", "group", "time"))
         has_target = isinstance(new, pd.DataFrame) and (target or self.data.target) in new
         if is_file(new) or (has_target and y is None):
             panel = self.fitted_panel
             reading |= {
                 "target": target or self.data.target,
+                "time": time or self.data.time,
+                "expected_events": self.data.events,
                 "group": group or self.data.group,
                 "log_cpm": reading.get("log_cpm") and not self.data.log_cpm,
                 "categorical": [*reading.get("categorical", ()), *panel.levels],
@@ -103,11 +109,13 @@ class Result(Findings):
             }
         elif np.shape(new)[1:] not in {(), (self.data.n_features,)} and not hasattr(new, "columns"):
             raise InputError(f"Pass all {self.data.n_features} columns, or a table with names.")
-        table = as_table(new, y, groups, **reading)
-        for key, name, found in (("target", target, table.y), ("group", group, table.groups)):
+        task: Any = self.data.task
+        table = as_table(new, y, groups, task, **reading)
+        named = ("target", target, table.y), ("time", time, table.y), ("group", group, table.groups)
+        for key, name, found in named:
             if name and found is None:
                 raise InputError(f"Nothing is named {name!r} ({option(key)}). Check the spelling.")
-        return predict_cohort(self, table, ignore_scale=ignore_scale, as_is=as_is)
+        return predict_cohort(self, table, ignore_scale=ignore_scale, as_is=as_is, times=times)
 
     def __repr__(self) -> str:
         names = listed(map(self.label, self.features), 30)

@@ -37,6 +37,7 @@ def select(
     prepare: Prepare = "auto",
     model: Any = "auto",
     positive: Any = None,
+    horizon: float | None = None,
     task: Task = "auto",
     evaluate: bool = True,
     cv: Any = None,
@@ -77,14 +78,16 @@ def select(
     command, source : str, optional
         How the result says that it was made, and from what.
     **reading
-        The options of `read_table`, such as `target`, `samples` and `drop`.
+        The options of `read_table`, such as `target`, `time`, `samples` and `drop`.
     """
     command = command or _call(locals())
     selector = make_selector(method) if isinstance(method, str) else method
     seed, source = as_seed(random_state), source or source_name(X)
     with recording_notices() as notices, use_threads(n_jobs):
-        table = as_table(X, y, groups, **reading, **({} if keep is None else {"keep": keep}))
-        data = check_table(table, getattr(selector, "task", task) if task == "auto" else task)
+        task = getattr(selector, "task", task) if task == "auto" else task
+        table = as_table(X, y, groups, task, **reading, **({} if keep is None else {"keep": keep}))
+        data = check_table(table, task)
+        data = data.at_horizon(horizon)
         (on_read or _pass_on_notes)(table, data, source)
         panel = as_panel(
             selector,

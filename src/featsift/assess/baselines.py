@@ -34,11 +34,13 @@ def predict_baselines(training: Training, test: Dataset) -> dict[str, Array]:
     def predict(columns: Indices) -> Array:
         is_panel = np.array_equal(columns, chosen) and not training.selection.step
         fitted = training.panel.model if is_panel else None
-        fitted = fitted or fit_model(model, train.take_columns(columns), seed)
+        fitted = fitted or fit_model(
+            model, train.take_columns(columns), seed, kept=training.kept_names
+        )
         return fitted.predict(test.take_columns(columns)).values
 
     others = np.setdiff1d(train.usable, kept, assume_unique=True)
-    top = others[best_first(anova(train)[others])[: len(chosen) - len(kept)]]
+    top = others[best_first(anova(train.for_search())[others])[: len(chosen) - len(kept)]]
     rows = sample_rows(train.outcome, baseline_rows(train), np.random.default_rng(seed))
     affordable = train.take_rows(rows) if len(rows) < train.n_rows else train
     return {

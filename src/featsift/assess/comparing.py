@@ -177,13 +177,11 @@ def _make_splits(
 def _judge(subset: Subset, task: FoldTask) -> dict[str, Any]:
     """A subset's size, and its measures on the held-out and the training rows."""
     outcome, (train, test) = task.data.outcome, task.arguments[0]
-    # Losses that are scaled by all rows keep a small held-out part from swinging the error.
-    losses = outcome.losses(subset.predictions.values)
     result: dict[str, Any] = {"size": len(subset.columns)}
     for prefix, rows in (("", test), ("train_", train)):
         part = outcome.take(rows)
         measures = part.measures(subset.predictions.take(rows), None)
-        result[f"{prefix}error"] = losses[rows] @ part.weights
+        result[f"{prefix}error"] = outcome.held_out_error(subset.predictions.values, rows)
         result |= {prefix + name: value for name, value in measures.items()}
     return result
 

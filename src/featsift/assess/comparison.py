@@ -13,6 +13,7 @@ from featsift.runtime.arrays import Indices
 
 KEYS = ["dataset", "method", "split"]
 _LOWER_IS_BETTER = {"error", "size", "seconds", "igd", "mce", "rmse", "mae", "normalised_rmse"}
+_LOWER_IS_BETTER |= {"integrated_brier", "null_brier"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -33,7 +33,7 @@ def score_front(front: Front, train: Dataset, test: Dataset, scoring: str | None
     masks = np.array([np.isin(used, subset) for subset in subsets])
     rng = np.random.default_rng(0)
     train, test = (
-        part.take_columns(used).take_rows(sample_rows(part.outcome, FRONT_ROWS, rng))
+        part.take_columns(used).take_rows(sample_rows(part.outcome, FRONT_ROWS, rng)).for_search()
         for part in (train, test)
     )
     name, columns = check_scoring(scoring, train.outcome), np.arange(len(used))

@@ -36,7 +36,8 @@ def _reach(outcome: Outcome, inflations: tuple[float, float]) -> Floats:
 
 
 def _losses(predicted: Array, outcome: Outcome) -> Floats:
-    return np.array([outcome.losses(repeat) for repeat in np.atleast_2d(predicted)])
+    repeats = enumerate(np.atleast_2d(predicted))
+    return np.array([outcome.in_repeat(number).losses(values) for number, values in repeats])
 
 
 def estimate_error(predicted: Array, outcome: Outcome, *, is_fixed_model: bool = False) -> Estimate:

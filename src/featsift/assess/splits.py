@@ -40,6 +40,15 @@ class Splits:
     def n_repeats(self) -> int:
         return len(self._places)
 
+    @cached
+    def numbers(self) -> Indices:
+        """The fold that gave each of the values that `pool` gives."""
+        return self.pool([np.full(len(fold[1]), number) for number, fold in enumerate(self.folds)])
+
+    def judge(self, outcome: Outcome) -> Outcome:
+        """The outcome of the held-out rows, which judges what `pool` gives."""
+        return outcome.take(self.rows).held_out_in(self.numbers)
+
     def pool(self, parts: Sequence[Array]) -> Array:
         """Each fold's held-out values, as an array of shape (n_repeats, n_rows, ...)."""
         return np.concatenate(parts)[self._places]
@@ -61,6 +70,7 @@ def plan_splits(
         return _given(cv, outcome)
     check_repeats(n_folds, n_repeats)
     n_folds = folds_for_every_class(outcome, n_folds)
+    outcome.check_folds(n_folds)
     repeats: list[list[Fold]] = []
     while len(repeats) < n_repeats if n_repeats else sum(map(len, repeats)) < MIN_FITS:
         repeats.append(make_folds(outcome, n_folds, rng))

@@ -75,6 +75,7 @@ def plan_study(
     if with_folds:
         refuse_fitted_parts(panel)
         splits = plan_splits(data.outcome, n_folds, n_repeats, rng, cv)
+        splits.judge(data.outcome)
     return Study(data, panel, code, splits, [seed, *(draw_seed(rng) for _ in splits.folds)])
 
 
@@ -129,7 +130,7 @@ def _summarise(
     study: Study, final: FinalFit, protocol: Protocol, results: list[FoldResult]
 ) -> Evaluation:
     data, pool, selection = study.data, study.splits.pool, final.training.selection
-    outcome = data.outcome.take(study.splits.rows)
+    outcome = study.splits.judge(data.outcome)
     values, scores = map(pool, zip(*(one.panel.predictions for one in results), strict=True))
     baselines = {
         name: pool([one.baselines[name] for one in results]) for name in results[0].baselines
@@ -142,7 +143,10 @@ def _summarise(
         stability = nogueira([np.flatnonzero(np.isin(free, s)) for s in subsets], max(len(free), 1))
     estimate, kept = estimate_error(values, outcome), baselines.get(KEPT_ALONE)
     gain = None if kept is None else estimate_gain(values, kept, outcome)
-    measures = [outcome.measures(one, study.positive) for one in map(Predictions, values, scores)]
+    measures = [
+        outcome.in_repeat(number).measures(one, study.positive)
+        for number, one in enumerate(map(Predictions, values, scores))
+    ]
     features = pd.DataFrame(
         map(msgspec.structs.astuple, final.features), columns=ChosenFeature.__struct_fields__
     )
@@ -191,6 +195,7 @@ def evaluate(
     groups: Any = None,
     model: Any = "auto",
     positive: Any = None,
+    horizon: float | None = None,
     task: Task = "auto",
     n_folds: int = 5,
     n_repeats: int | None = None,
@@ -209,7 +214,7 @@ def evaluate(
     Parameters
     ----------
     selector : panel, selector or pipeline
-        A `PanelClassifier` or `PanelRegressor`, or what one takes as its selector. A part that is
+        A panel, such as `PanelClassifier`, or what one takes as its selector. A part that is
         already fitted is refused, since it may have seen the held-out rows.
     X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
@@ -221,7 +226,10 @@ def evaluate(
     positive : label, optional
         The class for sensitivity and specificity; by default the last of two in sorted order,
         unless that is called control, normal, healthy or the like.
-    task : {"auto", "classification", "regression"}, default="auto"
+    horizon : float, optional
+        For survival, the time at which AUC and calibration are given. By default a round time by
+        which two thirds of the events have happened.
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
         By default the selector's own `task`, if it has one.
     n_folds : int, default=5
         Fewer, with a notice, if a class is smaller than this.
@@ -241,7 +249,7 @@ def evaluate(
         The address of a Dask scheduler to run the folds on.
     """
     task = getattr(selector, "task", "auto") if task == "auto" else task
-    data = check_dataset(X, y, groups=groups, task=task)
+    data = check_dataset(X, y, groups=groups, task=task).at_horizon(horizon)
     panel = as_panel(selector, data.outcome, model=model)
     study = plan_study(
         data, panel, positive, random_state, n_folds=n_folds, n_repeats=n_repeats, cv=cv

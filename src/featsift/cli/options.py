@@ -69,8 +69,18 @@ def none_flag(flag: str, name: str, nothing: Any, meaning: str) -> Any:
     )
 
 
+survival_options = together(
+    click.option(
+        "--time",
+        metavar="COLUMN",
+        help="For survival: the time to the event or last contact. The target is the event.",
+    ),
+    _names_option("--event", "The target's value that means the event, where that is not clear."),
+)
+
 column_options = together(
     click.option("--target", metavar="COLUMN", help="The outcome to predict."),
+    survival_options,
     click.option(
         "--group",
         metavar="COLUMN",

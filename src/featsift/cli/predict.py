@@ -5,15 +5,28 @@ from typing import Any
 
 import click
 
-from featsift.cli.options import FILE
+from featsift.cli.options import FILE, split_names, survival_options
 from featsift.cli.reading import reading_options
 from featsift.errors import InputError
+
+
+def _parse_times(
+    context: click.Context, option: Any, values: tuple[str, ...]
+) -> list[float] | None:
+    return [
+        click.FLOAT(text, option, context) for text in split_names(context, option, values)
+    ] or None
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, path_type=Path))
 @click.argument("data", metavar="NEW_DATA", type=FILE)
 @click.option("--target", metavar="COLUMN", help="The outcome, if it has another name here.")
+@survival_options
+@click.option(
+    "--at", "times", metavar="T,U", multiple=True, callback=_parse_times,
+    help="For survival: the times to give the chance of no event by.",
+)  # fmt: skip
 @click.option("--group", metavar="COLUMN", help="The subject, if it has another name here.")
 @click.option(
     "--out",

@@ -35,6 +35,9 @@ selection_options = together(
     ),
     panel_options,
     click.option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
+    click.option(
+        "--horizon", type=float, metavar="TIME", help="For survival: when to judge calibration."
+    ),
     click.option("--no-evaluate", is_flag=True, help="Skip the test on held-out samples."),
     run_options,
 )

@@ -56,7 +56,7 @@ def understanding(table: Table, data: Dataset, source: str) -> None:
     text = f", {len(data.levels):,} of them text" if data.levels else ""
     say(f"{source}: {data.n_rows:,} samples, {data.n_features:,} features{text}", "bold")
     outcome = data.outcome
-    say(f"  Target {getattr(table.y, 'name', '')}, a {outcome.task}: {outcome.summary()}")
+    say(f"  Target {table.target}, a {outcome.noun}: {outcome.summary()}")
     if table.groups is not None:
         say(f"  Groups: {outcome.n_subjects:,} values of {table.groups.name}")
     if ids := [*table.id_columns, *data.names[data.ids]]:

@@ -10,8 +10,8 @@ from scipy import sparse
 from featsift.data.dataset import Dataset, Features, Task
 from featsift.data.features import encode_features, find_ids
 from featsift.data.limits import check_size
-from featsift.data.outcomes import OUTCOMES, Outcome
-from featsift.errors import InputError, listed
+from featsift.data.outcomes import OUTCOMES, Outcome, Survival
+from featsift.errors import InputError, listed, option
 from featsift.runtime.arrays import Array, Indices
 
 MIN_ROWS = 4
@@ -36,9 +36,10 @@ def check_dataset(
     X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
         May have missing values and text columns.
     y : array-like of shape (n_rows,)
+        For survival, a structured array or a DataFrame of the event and then its time.
     groups : array-like of shape (n_rows,), optional
         Each row's subject, where subjects give several rows.
-    task : {"auto", "classification", "regression"}
+    task : {"auto", "classification", "regression", "survival"}
     names : sequence of str, optional
         Feature names, for an X that has none of its own.
     """
@@ -51,7 +52,7 @@ def check_dataset(
     values, feature_names, levels = encode_features(X, names)
     if values.shape[0] < MIN_ROWS:
         raise InputError(f"X has {values.shape[0]} sample(s). Selection needs {MIN_ROWS} or more.")
-    y = one_per_row(y, "y", values.shape[0], rows)
+    y = outcome_per_row(y, task, values.shape[0], rows)
     if groups is not None:
         groups = _encode_groups(one_per_row(groups, "groups", values.shape[0], rows))
     outcome = _encode_outcome(y, task, groups)
@@ -124,9 +125,28 @@ def one_per_row(values: Any, name: str, n_rows: int, rows: pd.Index | None) -> p
     return values
 
 
-def _encode_outcome(y: pd.Series, task: Task, groups: Indices | None) -> Outcome:
+def outcome_per_row(y: Any, task: Task, n_rows: int, rows: pd.Index | None) -> Any:
+    """A Series, or for survival a DataFrame of the event and its time."""
+    if getattr(getattr(y, "dtype", None), "names", None):
+        y, task = pd.DataFrame(y, rows if len(y) == n_rows else None), "survival"
+    is_pair = isinstance(y, pd.DataFrame) and y.shape[1] == 2
+    if task != "survival" and not (is_pair and [t.kind == "b" for t in y.dtypes] == [True, False]):
+        return one_per_row(y, "y", n_rows, rows)
+    if (y := pd.DataFrame(y)).shape[1] != 2:
+        raise InputError(
+            "A survival outcome has two columns, the event and then its time. Pass a structured "
+            f"array or a DataFrame of both, or name a file's with {option('time')}."
+        )
+    return pd.concat([one_per_row(part, "y", n_rows, rows) for _, part in y.items()], axis=1)
+
+
+def _encode_outcome(y: Any, task: Task, groups: Indices | None) -> Outcome:
     if task != "auto" and task not in OUTCOMES:
         raise InputError(f"task is {task!r}. Pass one of {listed(['auto', *OUTCOMES])}.")
+    if isinstance(y, pd.DataFrame):
+        if task not in {"auto", "survival"}:
+            raise InputError(f"y is an event and its time, so the task is survival, not {task}.")
+        return Survival.encode(y, groups)
     y = y.infer_objects()
     if y.dtype.kind in "Mmc":
         raise InputError(f"y has type {y.dtype}. Convert it to real numbers or to class labels.")

@@ -18,7 +18,7 @@ from featsift.errors import InputError
 from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices, as_slice
 from featsift.runtime.threads import cached, thread_map
 
-Task: TypeAlias = Literal["auto", "classification", "regression"]
+Task: TypeAlias = Literal["auto", "classification", "regression", "survival"]
 
 # Cells in one block of columns: large enough to hide Python, small enough to stay in cache.
 BLOCK_CELLS = 2**18
@@ -161,6 +161,14 @@ class Dataset(Features):
 
     def take_rows(self, rows: Indices) -> Self:
         return replace(super().take_rows(rows), outcome=self.outcome.take(rows))
+
+    def at_horizon(self, horizon: float | None) -> Self:
+        return self if horizon is None else replace(self, outcome=self.outcome.at_horizon(horizon))
+
+    def for_search(self) -> Self:
+        """With an outcome of classes or a measurement, which every method and score takes."""
+        outcome = self.outcome.for_search()
+        return self if outcome is self.outcome else replace(self, outcome=outcome)
 
     @cached
     def digest(self) -> str:

@@ -12,7 +12,7 @@ from featsift.errors import InputError, listed, option
 from featsift.io.formats.annotation import annotate
 from featsift.io.formats.detect import read_frame, read_source
 from featsift.io.formats.source import Options
-from featsift.io.layout import cautions, roles, subjects
+from featsift.io.layout import cautions, events, roles, subjects
 from featsift.io.layout.columns import Typing, find_id_columns
 from featsift.io.layout.joins import identify_samples
 from featsift.io.layout.matrix import Counting, build_matrix
@@ -36,7 +36,8 @@ class Table:
     sample_ids : list of str
         From the file, or else row numbers from 1.
     y, groups : Series or None
-        Named as in the file, and indexed like `X`.
+        Named as in the file, and indexed like `X`. With `time`, `y` is a DataFrame: whether the
+        event happened, and the time.
     keep : list of str
         The features that `keep` named, as they are called in `feature_names`.
     annotations : DataFrame
@@ -50,12 +51,14 @@ class Table:
     namesakes : dict
         For each feature that shares its name in the file: how many do, and the nearest other
         names before and after it.
+    events : dict or None
+        With `time`, whether each of the target's values is the event.
     """
 
     X: Any
     feature_names: list[str]
     sample_ids: list[str]
-    y: pd.Series | None
+    y: Any
     groups: pd.Series | None
     keep: list[str]
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -63,12 +66,24 @@ class Table:
     notes: list[str] = field(default_factory=list)
     read_shares: Mapping[str, float] | None = None
     namesakes: Mapping[str, Namesake] = field(default_factory=dict)
+    events: dict[str, bool] | None = None
+
+    @property
+    def target(self) -> str | None:
+        """The name of the outcome, or of its event."""
+        return None if self.y is None else str(pd.DataFrame(self.y).columns[0])
+
+    @property
+    def time(self) -> str | None:
+        return str(self.y.columns[1]) if isinstance(self.y, pd.DataFrame) else None
 
 
 def read_table(
     path: File | pd.DataFrame,
     *,
     target: str | None = None,
+    time: str | None = None,
+    event: Sequence[str] = (),
     group: str | None = None,
     keep: Sequence[str] = (),
     drop: Sequence[str] = (),
@@ -89,6 +104,7 @@ def read_table(
     target_optional: bool = False,
     expected_features: Sequence[str] = (),
     expected_shares: Mapping[str, float] | None = None,
+    expected_events: Mapping[str, bool] | None = None,
 ) -> Table:
     """Read a data file in any supported format, with samples as rows.
 
@@ -102,6 +118,10 @@ def read_table(
     target : str, optional
         The outcome, in the data or the sample sheet. ARFF, .mat, svmlight and CLS have their
         own. Samples without an outcome are left out.
+    time : str, optional
+        The time to the event or to the last contact. The target then says whether it happened.
+    event : value or sequence of values
+        The target's values that mean the event, where custom does not tell.
     group : str, optional
         The column that says which samples come from one subject. By default a column of subjects
         or ids that repeats; "" for none. With `target_optional` it may be absent too.
@@ -141,6 +161,8 @@ def read_table(
         the sample sheet, and are never taken for ids. Other text columns are left out.
     expected_shares : dict, optional
         The `read_shares` of that model's training data. `log_cpm` then counts the same genes.
+    expected_events : dict, optional
+        The `events` of that training data, by which the same values are read.
     """
     keep, drop, covariates, categorical = (
         [names] if isinstance(names, str) else names
@@ -148,7 +170,7 @@ def read_table(
     )
     if features_in not in (None, "rows", "columns") or decimal not in (None, ".", ","):
         raise InputError("features_in is 'rows' or 'columns', and decimal is '.' or ','.")
-    named = [name for name in (target, group, sample_id, *categorical) if name]
+    named = [name for name in (target, time, group, sample_id, *categorical) if name]
     options = Options(
         encoding, decimal, no_header, worksheet, layer, expected_features, set(map(fold, named))
     )
@@ -161,7 +183,7 @@ def read_table(
         sheet = read_source(Path(samples), sheet_options)
     orient(source, sheet, features_in, sample_id, [*named, *expected_features])
     # Ids are found first, because a join that leaves out samples breaks a run of row numbers.
-    ids = find_id_columns(source, exempt=[target or source.target, *categorical])
+    ids = find_id_columns(source, exempt=[target or source.target, time, *categorical])
     ids = identify_samples(source, sheet, sample_id, ids)
     if annotation:
         facts = read_source(Path(annotation), Options(encoding, ".", all_labels=True))
@@ -175,11 +197,27 @@ def read_table(
     y = groups = None
     if target := roles.name_outcome(source, target, target_optional, expected_features):
         y = roles.read_outcome(source, target, typing, target_optional)
+    follow_up = None
+    event = [event] if isinstance(event, str | int) else event
+    if event and not time:
+        raise InputError(f"{option('event')} is for survival. Pass {option('time')} too.")
+    if time and y is not None and (not target_optional or matches(time, source.names())):
+        follow_up = events.read_follow_up(
+            source, typing, y, time, event, expected_events, target_optional
+        )
+        y = follow_up.y.iloc[:, 0]
+    elif time:
+        y = None
+    elif y is not None and not target_optional:
+        events.refuse_half_an_outcome(source, y, [*keep, *drop])
     if group and (not target_optional or matches(group, source.names())):
         groups = subjects.read_groups(source, group)
     elif group is None and y is not None and not target_optional:
         groups = subjects.find_groups(source, set(ids), [str(y.name), *keep, *categorical])
     taken = [str(column.name) for column in (y, groups) if column is not None]
+    if follow_up:
+        taken.append(follow_up.y.columns[1])
+        taken += [] if target_optional else events.other_endpoints(source, [*taken, *keep, *drop])
     choice = roles.choose_features(source, ids, taken, keep, drop, set(expected_features))
     doubts = cautions.find_cautions(source, y, groups)
     counting = None
@@ -205,4 +243,6 @@ def read_table(
     )
     table.read_shares = counting.shares if counting else None
     table.namesakes = namesakes
+    if follow_up:
+        table.y, table.events = follow_up
     return table

@@ -34,6 +34,7 @@ METHODS = {
     "rfe": Method("RFE", "Drop a forest's least important features, round by round"),
     "rfecv": Method("RFECV", "RFE, with the size chosen by cross-validation"),
     "anova": _filter("anova", "the F statistic"),
+    "cox": _filter("cox", "the Cox score test, for survival"),
     "mic": _filter("mic", "the maximal information coefficient"),
     "info-gain": _filter("info_gain", "information gain, on MDL bins"),
     "chi-squared": _filter("chi_squared", "chi-squared, on MDL bins"),

@@ -42,7 +42,7 @@ class Selector(SelectorMixin, BaseEstimator):
         A cap under which the size is still chosen.
     keep : list of names or positions, optional
         Features that are in every subset. They count towards its size.
-    task : {"auto", "classification", "regression"}, default="auto"
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
         By default text, booleans, categories and few whole numbers are classes.
     random_state : int, Generator or RandomState, optional
     n_jobs : int, optional
@@ -65,8 +65,9 @@ class Selector(SelectorMixin, BaseEstimator):
     random_state: Seed = None
     n_jobs: int | None = None
 
-    # The kinds of outcome that the method takes. The contract suite holds it to them.
-    tasks: ClassVar[tuple[str, ...]] = ("classification", "regression")
+    # The kinds of outcome that the method takes. The contract suite holds it to them. A search
+    # meets a survival outcome as a regression on its responses.
+    tasks: ClassVar[tuple[str, ...]] = ("classification", "regression", "survival")
     _to_be_faster: ClassVar[str] = "AutoSelector (auto) takes under a minute on most tables."
     # With metadata routing on, groups reach `fit` without anyone having to ask.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
@@ -79,6 +80,7 @@ class Selector(SelectorMixin, BaseEstimator):
         X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
             May have missing values and text columns.
         y : array-like of shape (n_samples,)
+            For survival, a structured array of the event and then its time.
         groups : array-like of shape (n_samples,), optional
             Each row's subject. Rows of one subject are never used to predict each other.
         """
@@ -109,9 +111,9 @@ class Selector(SelectorMixin, BaseEstimator):
         """Refuse bad options, or an outcome that the method cannot take, before any work."""
         self._check_options()
         if not self.takes(outcome.task):
-            kinds = " or ".join(filter(self.takes, OUTCOMES))
+            kinds = " or ".join(kind.noun for task, kind in OUTCOMES.items() if self.takes(task))
             raise InputError(
-                f"{self!r} does not take a {outcome.task}, only a {kinds}. Use another method, "
+                f"{self!r} does not take a {outcome.noun}, only a {kinds}. Use another method, "
                 f"such as auto, or set {option('task')} if the outcome was misread."
             )
 
@@ -186,7 +188,8 @@ class Selector(SelectorMixin, BaseEstimator):
                 f"{min(caps)}. Kept features count towards the size, so raise it."
             )
         return Job(
-            data=data,
+            data=data.for_search(),
+            outcome=data.outcome,
             candidates=candidates,
             kept=kept,
             max_size=int(min([len(candidates), *(cap - len(kept) for cap in caps)])),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.data.dataset import Dataset
+from featsift.data.outcomes import Outcome
 from featsift.runtime.arrays import Indices
 
 
@@ -15,6 +16,8 @@ class Job:
 
     Attributes
     ----------
+    outcome : Outcome
+        As the user gave it. In `data`, a survival outcome has become a measurement.
     candidates : ndarray
         The columns to choose among: usable and not kept.
     kept : ndarray
@@ -30,6 +33,7 @@ class Job:
     """
 
     data: Dataset
+    outcome: Outcome
     candidates: Indices
     kept: Indices
     max_size: int

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featsift.data.checks import as_frame_or_array, check_dataset
+from featsift.data.checks import as_frame_or_array, check_dataset, outcome_per_row
 from featsift.data.dataset import Dataset, Task
-from featsift.data.outcomes import Outcome, Predictions
+from featsift.data.outcomes import Outcome, Predictions, Survival
 from featsift.errors import InputError
 from featsift.learners.estimator import seeded
 from featsift.methods import DEFAULT_METHOD, make_selector
@@ -84,7 +84,7 @@ class PanelEstimator(BaseEstimator):
     def check(self, outcome: Outcome) -> None:
         """Refuse bad options before any work."""
         if outcome.task != self.task:
-            raise InputError(f"{type(self).__name__} does not take a {outcome.task}.")
+            raise InputError(f"{type(self).__name__} does not take a {outcome.noun}.")
         step_names(self.prepare)
         check_model(self.model, outcome)
         check_selector(selector := self._selector())
@@ -172,10 +172,47 @@ class PanelRegressor(RegressorMixin, PanelEstimator):
     task = "regression"
 
 
+class PanelSurvival(PanelEstimator):
+    __doc__ = PanelEstimator.__doc__
+    task = "survival"
+
+    def predict(self, X: Any) -> Floats:
+        """Each sample's risk: the log of its hazard ratio to the median training sample."""
+        return super().predict(X)
+
+    def predict_group(self, X: Any) -> Array:
+        """Each sample's risk group: "high" if its risk is over 0, and otherwise "low"."""
+        risks = self.predict(X)
+        return self._cox.risk_groups(risks)
+
+    def predict_survival(self, X: Any, times: Any) -> Floats:
+        """The chances of no event by these times, of shape (n_samples, n_times)."""
+        risks = self.predict(X)
+        return self._cox.survival(risks, times)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's concordance."""
+        risks = self.predict(X)
+        known = Survival.recognise(outcome_per_row(y, self.task, len(risks), None), None)
+        outcome = Survival(known.to_numpy())
+        return float(1 - outcome.losses(risks).mean()) if outcome.can_be_judged else np.nan
+
+    @property
+    def _cox(self) -> Any:
+        return self.panel_.model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
 def as_panel(subject: Any, outcome: Outcome, **options: Any) -> PanelEstimator:
     """A panel around a selector. One that is a panel already takes the options that were set."""
     if not isinstance(subject, PanelEstimator):
-        kind = outcome.choose(classification=PanelClassifier, regression=PanelRegressor)
+        kind = outcome.choose(
+            classification=PanelClassifier, regression=PanelRegressor, survival=PanelSurvival
+        )
         subject = kind(subject, random_state=None)
     given = {name: value for name, value in options.items() if not _is_default(value)}
     panel = clone(subject).set_params(**given)

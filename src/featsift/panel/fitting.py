@@ -1,5 +1,6 @@
 """Fitting a model to a panel's columns."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from sklearn.svm import SVC, SVR
 
 from featsift.data.dataset import Dataset
 from featsift.data.folds import Fold, limit_rows, make_folds, sample_rows
-from featsift.data.outcomes import Outcome
+from featsift.data.outcomes import Outcome, Survival
 from featsift.data.standardise import Standardiser
 from featsift.errors import InputError
+from featsift.learners.cox import fit_cox
 from featsift.learners.estimator import check_estimator_suits, seeded
+from featsift.panel.hazards import with_baseline
 from featsift.panel.models import (
     AnyModel,
     EstimatorModel,
@@ -31,18 +34,32 @@ _CHOICE_FOLDS = 3
 
 
 def check_model(model: Any, outcome: Outcome) -> None:
-    if not isinstance(model, str):
+    if isinstance(outcome, Survival):
+        if not isinstance(model, str) or model not in {"auto", "linear", "cox"}:
+            raise InputError(f"model is {model!r}, but a survival outcome gets a Cox model.")
+    elif not isinstance(model, str):
         check_estimator_suits(model, outcome)
     elif model not in (kinds := ["auto", *_FITS]):
         raise InputError(f"model is {model!r}. Pass one of {', '.join(kinds)}, or an estimator.")
 
 
 def fit_model(
-    model: Any, panel: Dataset, seed: int, scaling: Standardiser | None = None
+    model: Any,
+    panel: Dataset,
+    seed: int,
+    scaling: Standardiser | None = None,
+    kept: Collection[str] = (),
 ) -> AnyModel:
-    """Fit a kind of model, or a copy of an estimator, to all of the panel's columns."""
+    """Fit a kind of model, or a copy of an estimator, to all of the panel's columns.
+
+    A Cox model does not shrink the features that are named in `kept`.
+    """
     scaling = scaling or Standardiser.fit(panel, np.arange(panel.n_features))
     outcome = panel.outcome
+    if isinstance(outcome, Survival):
+        is_penalised = ~np.isin(panel.names, list(kept))[scaling.owners]
+        slopes = fit_cox(scaling.transform(panel, np.float64), outcome.risk_sets, is_penalised)
+        return with_baseline(linear_model(panel, scaling, slopes[None], np.zeros(1)), panel)
     if not panel.n_features or (outcome.n_classes and np.count_nonzero(outcome.counts) < 2):
         model = "linear"
     if not isinstance(model, str):

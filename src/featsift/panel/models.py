@@ -1,5 +1,6 @@
 """The fitted models. Each holds its own parameters, and predicts without scikit-learn."""
 
+from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import Any, ClassVar, TypeAlias
@@ -8,10 +9,12 @@ import numpy as np
 
 from featsift.data.dataset import BLOCK_CELLS, Features
 from featsift.data.outcomes import Predictions
+from featsift.data.outcomes.risk_sets import Steps
+from featsift.data.outcomes.survival import Timeline
 from featsift.data.standardise import MAX_LEVELS, Standardiser
 from featsift.errors import InputError
 from featsift.prepare.transformers import NOT_SAVED
-from featsift.runtime.arrays import Floats, Indices, softmax
+from featsift.runtime.arrays import Array, Floats, Indices, softmax
 from featsift.runtime.records import Record
 from featsift.runtime.threads import thread_map
 
@@ -38,6 +41,13 @@ class Model(Record, tag_field="kind"):
         parts = np.array_split(values, len(values) * self._cells_per_row() // BLOCK_CELLS + 1)
         found = thread_map(self._predict, [part for part in parts if len(part)] or parts[:1])
         return Predictions(*map(np.concatenate, zip(*found, strict=True)))
+
+    def details(self, found: Predictions, times: Sequence[float] | None = None) -> dict[str, Array]:
+        """What there is to say of each prediction beside its value, by column name."""
+        if times is not None:
+            raise InputError("Only a survival model predicts at chosen times.")
+        pairs = zip(self.classes or [], found.scores.T, strict=True)
+        return {f"{self.score_name} of {name}": scores for name, scores in pairs}
 
     def standardiser(self) -> Standardiser:
         raise NotImplementedError
@@ -129,6 +139,51 @@ class LinearModel(Model, tag="linear"):
             return Predictions(sums.argmax(axis=1), softmax(sums))
         scores = softmax(np.column_stack([np.zeros(len(sums)), sums]))
         return Predictions((scores[:, 1] > self.cutoff).astype(np.intp), scores)
+
+
+class CoxModel(LinearModel, tag="cox"):
+    """The sum is the risk: the log of the hazard ratio to the median training sample.
+
+    That sample's cumulative hazard is the `baseline_hazard`, from each of the `event_times` on. The
+    chance of no event by a time is exp(-that hazard * exp(risk)).
+    """
+
+    event_times: Floats
+    baseline_hazard: Floats
+    last_time: float
+    timeline: Timeline
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        steps = self.event_times, self.baseline_hazard
+        self._require(len(steps[0]) == len(steps[1]), *((np.diff(s) >= 0).all() for s in steps))
+
+    def survival(self, risks: Floats, times: Any) -> Floats:
+        """The chances of no event, of shape (n_risks, n_times)."""
+        times = np.atleast_1d(np.asarray(times, dtype=np.float64))
+        if not ((times >= 0) & (times <= self.last_time)).all():
+            raise InputError(
+                f"Survival is known only from time 0 to {self.last_time:g}, when the last training "
+                "sample was seen. Ask for times in that range and unit."
+            )
+        return self._survival(risks, times)
+
+    def _survival(self, risks: Floats, times: Floats) -> Floats:
+        hazards = Steps(self.event_times, self.baseline_hazard, 0.0).at(times)
+        return np.exp(-np.outer(np.exp(risks.clip(max=300)), hazards))
+
+    def risk_groups(self, risks: Floats) -> Array:
+        return np.where(risks > 0, "high", "low")
+
+    def details(self, found: Predictions, times: Sequence[float] | None = None) -> dict[str, Array]:
+        times = [self.timeline.horizon] if times is None else np.atleast_1d(times).tolist()
+        chances = zip(times, self.survival(found.values, times).T, strict=True)
+        columns = {f"survival at {time:.10g}": chance for time, chance in chances}
+        return {"risk group": self.risk_groups(found.values), **columns}
+
+    def _predict(self, values: Floats) -> Predictions:
+        risks = super()._predict(values).values
+        return Predictions(risks, self._survival(risks, self.timeline.times))
 
 
 class StandardisedModel(Model):
@@ -267,4 +322,4 @@ class EstimatorModel(StandardisedModel, tag="estimator"):
         return self._among_classes(winners, softmax(margins))
 
 
-AnyModel: TypeAlias = LinearModel | KernelModel | ForestModel | EstimatorModel
+AnyModel: TypeAlias = LinearModel | CoxModel | KernelModel | ForestModel | EstimatorModel

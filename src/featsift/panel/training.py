@@ -43,9 +43,12 @@ class Training:
     @cached
     def panel(self) -> Panel:
         last = [self.selection.step] if self.selection.step else []
-        return Panel(
-            steps=[*self.steps, *last], model=fit_model(self.model, self.values, self.seed)
-        )
+        model = fit_model(self.model, self.values, self.seed, kept=self.kept_names)
+        return Panel(steps=[*self.steps, *last], model=model)
+
+    @property
+    def kept_names(self) -> list[str]:
+        return self.data.names[self.selection.kept].tolist()
 
     def prepare(self, data: Dataset) -> Dataset:
         """Other rows of the same table, as `data` is."""
@@ -56,4 +59,4 @@ class Training:
     def model_of(self, columns: Indices) -> AnyModel:
         """The panel's kind of model, on other columns of `data`."""
         kind = self.panel.model.kind if self.model == "auto" else self.model
-        return fit_model(kind, self.data.take_columns(columns), self.seed)
+        return fit_model(kind, self.data.take_columns(columns), self.seed, kept=self.kept_names)

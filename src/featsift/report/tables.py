@@ -50,7 +50,9 @@ def panel_table(result: Findings) -> pd.DataFrame:
     data = result.training_data()
     if data is None or result.training is None:
         return pd.DataFrame(columns=result.model.features)
-    target = pd.Series(data.outcome.labels, name=result.data.target)
+    names = [result.data.target, result.data.time]
+    target = pd.DataFrame(data.outcome.labels)
+    target.columns = names[: target.shape[1]]
     return pd.concat([pd.DataFrame(result.training.labels), data.to_frame(), target], axis=1)
 
 

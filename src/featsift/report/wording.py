@@ -16,10 +16,18 @@ MEASURE_NAMES = {
     "mae": "Mean absolute error",
     "normalised_rmse": "RMSE / range",
     "r2": "R²",
+    "concordance": "Harrell's C",
+    "uno_concordance": "Uno's C",
+    "horizon_auc": "AUC at the horizon",
+    "mean_auc": "Mean AUC over time",
+    "integrated_brier": "Integrated Brier score",
+    "null_brier": "Brier score with no features",
 }
 
 
 def model_name(kind: str, task: str) -> str:
+    if task == "survival":
+        return "a Cox proportional hazards model with shrunk coefficients"
     linear = {"classification": "logistic regression", "regression": "Bayesian ridge regression"}[
         task
     ]

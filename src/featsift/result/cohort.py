@@ -1,6 +1,6 @@
 """Predicting a new cohort from a result, and scoring it where its outcome is known."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,7 +47,14 @@ class Cohort:
     notes: list[str]
 
 
-def predict_cohort(result: Findings, table: Table, *, ignore_scale: bool, as_is: bool) -> Cohort:
+def predict_cohort(
+    result: Findings,
+    table: Table,
+    *,
+    ignore_scale: bool,
+    as_is: bool,
+    times: Sequence[float] | None = None,
+) -> Cohort:
     panel = result.fitted_panel
     if as_is or table.read_shares is not None:
         steps: list[AnyStep] = [step for step in panel.steps if not isinstance(step, LogCpm)]
@@ -63,8 +70,7 @@ def predict_cohort(result: Findings, table: Table, *, ignore_scale: bool, as_is:
         notify("This result is partial: its run was stopped early, and it was never evaluated.")
     frame = pd.DataFrame({"sample": table.sample_ids, "prediction": panel.labels(found)})
     classes = panel.model.classes or []
-    for name, scores in zip(classes, found.scores.T, strict=True):
-        frame[f"{panel.model.score_name} of {name}"] = scores
+    frame = pd.concat([frame, pd.DataFrame(panel.model.details(found, times))], axis=1)
     if is_blank.any():
         frame = frame.astype({"prediction": object})
         frame.iloc[is_blank, 1:] = None
@@ -79,17 +85,19 @@ def predict_cohort(result: Findings, table: Table, *, ignore_scale: bool, as_is:
     if table.y is None:
         return Cohort(frame, None, table.notes)
     observed = table.y.reset_index(drop=True)
-    frame["observed"] = observed.convert_dtypes() if classes else observed
-    y = observed.mask(is_blank).astype(object)
+    columns = pd.DataFrame(observed.convert_dtypes() if classes else observed)
+    names = ["observed"] if observed.ndim == 1 else ["observed event", "observed time"]
+    frame = pd.concat([frame, columns.set_axis(names, axis=1)], axis=1)
+    is_known = columns.notna().all(axis=1) & ~is_blank
     # Samples that trained the model would flatter it, so they count only if no others do.
-    is_repeat = find_training_samples(values, table.sample_ids, result.samples) & y.notna()
-    if is_repeat.sum() == y.count():
-        score = _score(result, found, y, table.groups)
+    is_repeat = find_training_samples(values, table.sample_ids, result.samples) & is_known
+    if is_repeat.sum() == is_known.sum():
+        score = _score(result, found, observed[is_known], table.groups)
         score = score and replace(score, estimate=None, is_of_training_samples=True)
     else:
         if is_repeat.any():
             notify(f"{is_repeat.sum():,} sample(s) trained this model, and so are not scored.")
-        score = _score(result, found, y.mask(is_repeat), table.groups)
+        score = _score(result, found, observed[is_known & ~is_repeat], table.groups)
     return Cohort(frame, score, table.notes)
 
 
@@ -124,21 +132,22 @@ def _check_namesakes(
 
 
 def _score(
-    result: Findings, found: Predictions, y: pd.Series, groups: pd.Series | None
+    result: Findings, found: Predictions, y: Any, groups: pd.Series | None
 ) -> CohortScore | None:
-    values = result.outcome_kind.recognise(y, np.array(result.data.classes))
-    if len(unknown := y[values.isna() & y.notna()]):
+    """`y` holds the outcomes that count, by row number."""
+    values = result.outcome_kind.recognise(y.astype(object), np.array(result.data.classes)).dropna()
+    if len(unknown := y.drop(values.index)):
         notify(
             f"{len(unknown)} sample(s) are not scored, as the model does not know their outcome: "
             f"{listed(unknown.unique())}."
         )
-    if not len(rows := np.flatnonzero(values.notna())):
+    if not len(rows := values.index.to_numpy()):
         return None
     subjects = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0][rows]
-    outcome, found = result.outcome_of(values.to_numpy()[rows], subjects), found.take(rows)
+    outcome, found = result.outcome_of(values.to_numpy(), subjects), found.take(rows)
     measures = outcome.measures(found, outcome.positive_class(result.data.positive))
     estimate = None
-    if len(np.unique(outcome.values)) > 1:
+    if outcome.can_be_judged:
         estimate = estimate_error(found.values, outcome, is_fixed_model=True)
     else:
         measures.pop("balanced_accuracy", None)

@@ -55,7 +55,9 @@ def collect(
             source=source,
             n_samples=data.n_rows,
             n_features=data.n_features,
-            target=_name(table.y),
+            target=table.target,
+            time=table.time,
+            events=table.events,
             task=outcome.task,
             classes=classes,
             class_counts=outcome.counts.tolist() if classes else None,
@@ -79,6 +81,7 @@ def collect(
             outcome=outcome.values,
             held_out=evaluation.held_out if evaluation else None,
             held_out_rows=evaluation.held_out_rows if evaluation else None,
+            held_out_folds=study.splits.numbers if evaluation else None,
         ),
     }
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from featsift.assess.findings import ChosenFeature
 from featsift.data.dataset import Dataset
-from featsift.data.outcomes import OUTCOMES, Outcome, Predictions
+from featsift.data.outcomes import OUTCOMES, Outcome, Predictions, Survival
 from featsift.io.names import Namesake
 from featsift.methods.diagnostics import Diagnostics
 from featsift.panel.fitted import Panel
-from featsift.panel.models import AnyModel, Label
+from featsift.panel.models import AnyModel, CoxModel, Label
 from featsift.prepare.recipes import AnyStep
 from featsift.result.samples import SampleHashes
 from featsift.result.scale import Scale
@@ -32,6 +32,9 @@ class DataSummary(Record):
     n_groups: int | None
     positive: Label | None
     log_cpm: bool
+    # For survival: the time's column, and whether each of the target's values is the event.
+    time: str | None = None
+    events: dict[str, bool] | None = None
 
     def __post_init__(self) -> None:
         if self.task not in OUTCOMES:
@@ -91,9 +94,9 @@ class TrainingRows(Record):
     values : array of shape (n_samples, n_chosen)
         As the model sees them, with text as level numbers.
     outcome : array
-        Class numbers or measurements.
+        Class numbers, measurements, or events and their times.
     held_out : Predictions or None
-        For each repeat and each of the `held_out_rows`.
+        For each repeat and each of the `held_out_rows`, as are the `held_out_folds` that made them.
     """
 
     labels: dict[str, list[Label | None]]
@@ -101,6 +104,7 @@ class TrainingRows(Record):
     outcome: Array
     held_out: Predictions | None
     held_out_rows: Indices | None
+    held_out_folds: Indices | None = None
 
 
 class Findings(Record, kw_only=True, dict=True):
@@ -142,8 +146,10 @@ class Findings(Record, kw_only=True, dict=True):
         return OUTCOMES[self.data.task]
 
     def outcome_of(self, values: Array, groups: Indices | None = None) -> Outcome:
-        """Class numbers or measurements, as an outcome of this result's kind."""
+        """An outcome's `values`, as an outcome of this result's kind."""
         classes = self.data.classes
+        if isinstance(self.model, CoxModel):
+            return Survival(values.astype(float), groups, timeline=self.model.timeline)
         if classes is None:
             return self.outcome_kind(values.astype(float), groups)
         return self.outcome_kind(values.astype(int), groups, np.array(classes))

@@ -4,6 +4,7 @@ from featsift.scores.classical import anova, mutual_info, pearson, spearman
 from featsift.scores.correlations import correlation
 from featsift.scores.discrete import chi_squared, info_gain, significance
 from featsift.scores.forest import forest_importance
+from featsift.scores.hazard import cox
 from featsift.scores.mic import mic
 from featsift.scores.relief import relieff
 
@@ -11,6 +12,7 @@ __all__ = [
     "anova",
     "chi_squared",
     "correlation",
+    "cox",
     "forest_importance",
     "info_gain",
     "mic",

@@ -29,7 +29,7 @@ class Traits(NamedTuple):
         Whether a score of 0 means that no cut of the column tells anything.
     """
 
-    tasks: tuple[str, ...] = ("classification", "regression")
+    tasks: tuple[str, ...] = ("classification", "regression", "survival")
     takes_dataset: bool = False
     is_random: bool = False
     is_binned: bool = False

@@ -31,13 +31,13 @@ _PERFECT = 1e12
 _SLOW_WIDTH = 5_000
 
 
-@score_for("classification", "regression")
+@score_for("classification", "regression", "survival")
 def anova(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """The F statistic of each column: one-way ANOVA for classes, or of a straight-line fit.
 
     A column that leaves nothing unexplained scores infinity, and a constant one 0.
     """
-    data = check_dataset(X, y, task=task)
+    data = check_dataset(X, y, task=task).for_search()
 
     test = data.outcome.choose(classification=f_classif, regression=f_regression)
 
@@ -50,35 +50,35 @@ def anova(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     return _score_standardised(data, score)
 
 
-@score_for("classification", "regression")
+@score_for("classification", "regression", "survival")
 def pearson(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Each column's absolute Pearson correlation with the target.
 
     Classes have no order, so a column gets its best correlation with one class against the rest.
     """
-    data = check_dataset(X, y, task=task)
+    data = check_dataset(X, y, task=task).for_search()
     targets = _responses(data)
     return _score_standardised(data, lambda block: _best_correlation(block, targets))
 
 
-@score_for("classification", "regression")
+@score_for("classification", "regression", "survival")
 def spearman(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Like `pearson`, on ranks. Equal values share their average rank."""
-    data = check_dataset(X, y, task=task)
+    data = check_dataset(X, y, task=task).for_search()
     targets = rankdata(_responses(data), axis=1)
     return _score_standardised(
         data, lambda block: _best_correlation(rankdata(block.T, axis=1).T, targets)
     )
 
 
-@score_for("classification", "regression", is_random=True)
+@score_for("classification", "regression", "survival", is_random=True)
 def mutual_info(X: Any, y: Any = None, *, task: Task = "auto", random_state: Seed = 0) -> Floats:
     """scikit-learn's nearest-neighbour estimate of each column's mutual information, in nats.
 
     `random_state` seeds the tiny noise that separates equal values. scikit-learn takes some
     milliseconds a column; `info_gain` and `mic` are far faster.
     """
-    data = check_dataset(X, y, task=task)
+    data = check_dataset(X, y, task=task).for_search()
     seed = draw_seed(make_rng(random_state))
     estimate = data.outcome.choose(
         classification=mutual_info_classif, regression=mutual_info_regression

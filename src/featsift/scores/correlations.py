@@ -13,7 +13,7 @@ from featsift.runtime.arrays import Floats, Indices
 from featsift.scores.base import score_blocks, score_for
 
 
-@score_for("classification", "regression")
+@score_for("classification", "regression", "survival")
 def correlation(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """Each column's absolute correlation with the target, from 0 to 1.
 
@@ -21,7 +21,7 @@ def correlation(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     these are averaged by the levels' shares of the rows. Missing values count as the column's
     mean, or as its commonest level.
     """
-    data = check_dataset(X, y, task=task)
+    data = check_dataset(X, y, task=task).for_search()
 
     def score(columns: Indices) -> Floats:
         block = Correlator(data, columns)

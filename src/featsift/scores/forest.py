@@ -14,7 +14,7 @@ from featsift.runtime.seeds import Seed, draw_seed, make_rng
 from featsift.scores.base import score_for
 
 
-@score_for("classification", "regression", is_random=True)
+@score_for("classification", "regression", "survival", is_random=True)
 def forest_importance(
     X: Any, y: Any = None, *, task: Task = "auto", n_estimators: int = 100, random_state: Seed = 0
 ) -> Floats:
@@ -24,7 +24,9 @@ def forest_importance(
     """
     check_count("n_estimators", n_estimators)
     rng = make_rng(random_state)
-    data = limit_rows(check_dataset(X, y, task=task), MAX_ROWS, rng, "The forest has a row limit")
+    data = limit_rows(
+        check_dataset(X, y, task=task).for_search(), MAX_ROWS, rng, "The forest has a row limit"
+    )
     if not len(data.usable):
         return np.zeros(data.n_features)
     table = TreeTable.of(data, data.usable)

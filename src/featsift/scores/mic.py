@@ -16,7 +16,7 @@ from featsift.scores.mic_kernels import score_sorted
 _WORK_PER_CALL = 2e7
 
 
-@score_for("classification", "regression")
+@score_for("classification", "regression", "survival")
 def mic(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     """The maximal information coefficient of each column with the target, from 0 to 1.
 
@@ -25,7 +25,7 @@ def mic(X: Any, y: Any = None, *, task: Task = "auto") -> Floats:
     values is scored on its observed rows, times their share. A text column gets the best score of
     its levels. Noise scores well above 0, so use the values to rank.
     """
-    data = check_dataset(X, y, task=task)
+    data = check_dataset(X, y, task=task).for_search()
     is_nominal = data.outcome.choose(classification=True, regression=False)
     outcomes = np.unique(data.outcome.values, return_inverse=True)[1]
     counts = np.arange(data.n_rows + 1)

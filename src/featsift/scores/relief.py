@@ -29,7 +29,7 @@ _PANEL_CELLS = 4096**2
 _WIDTH = 512
 
 
-@score_for("classification", "regression")
+@score_for("classification", "regression", "survival")
 def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10) -> Floats:
     """How much more each column differs between neighbours whose targets differ, from -1 to 1.
 
@@ -37,7 +37,7 @@ def relieff(X: Any, y: Any = None, *, task: Task = "auto", n_neighbors: int = 10
     matter only together. Every row is used, up to 50,000; the cost is rows² x columns.
     """
     check_count("n_neighbors", n_neighbors)
-    data = check_dataset(X, y, task=task)
+    data = check_dataset(X, y, task=task).for_search()
     most = min(MAX_ROWS, _MAX_ROWS_TIMES_CLASSES // max(data.outcome.n_classes, 1))
     data = limit_rows(data, most, np.random.default_rng(0), "ReliefF compares all pairs")
     nearest = _nearest(data, min(int(n_neighbors), data.n_rows - 1))

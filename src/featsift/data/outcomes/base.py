@@ -15,7 +15,7 @@ Choice = TypeVar("Choice")
 
 
 class Predictions(NamedTuple):
-    """Class numbers or outcomes, and for classes a score from 0 to 1 for each class."""
+    """Class numbers, outcomes or risks, and a score from 0 to 1 for each class or time."""
 
     values: Array
     scores: Floats
@@ -39,7 +39,7 @@ class Outcome(ABC):
     Attributes
     ----------
     values : ndarray of shape (n_rows,)
-        Class numbers, which index `classes`, or float64 measurements.
+        Class numbers, which index `classes`, or float64 measurements. `Survival` has two columns.
     groups : ndarray of int or None
         Rows with the same number belong to one subject and are never split.
     classes : ndarray or None
@@ -51,6 +51,7 @@ class Outcome(ABC):
     classes: Any = None
 
     task: ClassVar[str]
+    noun: ClassVar[str]
     error_name: ClassVar[str]
 
     @property
@@ -100,16 +101,47 @@ class Outcome(ABC):
         """The same, with any classes numbered as they appear, so that no tie turns on a name."""
         return self
 
+    def for_search(self) -> "Outcome":
+        """Classes or a measurement, for a method that knows no other kind."""
+        return self
+
+    def at_horizon(self, horizon: float | None) -> Self:
+        """The same, with predictions judged at this time."""
+        if horizon is not None:
+            raise InputError(f"A {self.noun} has no horizon. That is for a survival outcome.")
+        return self
+
+    def check_folds(self, n_folds: int) -> None:  # noqa: B027
+        """Refuse a number of folds that the rows cannot fill."""
+
+    def held_out_in(self, folds: Indices) -> Self:
+        """The same, for judging predictions from these folds, of shape (n_repeats, n_rows)."""
+        return self
+
+    def in_repeat(self, number: int) -> Self:
+        """After `held_out_in`, the outcome that judges the predictions of one repeat."""
+        return self
+
+    @property
+    def can_be_judged(self) -> bool:
+        """Whether these rows can tell a good prediction from a bad one."""
+        return len(np.unique(self.values)) > 1
+
+    def held_out_error(self, predicted: Array, rows: Indices) -> float:
+        """The error in some rows, from one model's predictions for all."""
+        # Losses that are scaled by all rows keep a small part from swinging the error.
+        return float(self.losses(predicted)[rows] @ self.take(rows).weights)
+
     def choose(self, **by_task: Choice) -> Choice:
         """The argument that is named for this kind. A kind that has none is refused."""
         if self.task not in by_task:
-            raise InputError(f"This suits {' or '.join(by_task)}, and not a {self.task}.")
+            raise InputError(f"This suits {' or '.join(by_task)}, and not a {self.noun}.")
         return by_task[self.task]
 
     def positive_class(self, named: Any) -> int | None:
         """The number of the class that sensitivity refers to."""
         if named is not None:
-            raise InputError(f"A {self.task} has no positive class, but {named!r} was named.")
+            raise InputError(f"A {self.noun} has no positive class, but {named!r} was named.")
         return None
 
     def confusion(self, predicted: Array) -> pd.DataFrame | None:
@@ -177,3 +209,14 @@ class Outcome(ABC):
     @abstractmethod
     def word_error(estimate: Estimate, chance: float) -> tuple[str, str]:
         """The error as the score that people know, with its interval; and that of guessing."""
+
+
+def wilson_interval(error: float, variance: float, reach: Floats, least: float) -> Floats:
+    """For an error that is a share. It keeps a sensible width at 0.
+
+    `least` bounds the variance over `error * (1 - error)`; for independent rows that is 1 / n.
+    """
+    per_sample = max(least, variance / (error * (1 - error)) if 0 < error < 1 else 0)
+    pull, spread = reach**2 * per_sample, max(error * (1 - error), 0)
+    ends = error + pull / 2 + np.sign(reach) * np.sqrt(pull * spread + pull**2 / 4)
+    return np.clip(ends / (1 + pull), 0, 1)

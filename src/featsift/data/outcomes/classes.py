@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.data.limits import MAX_CLASSES
-from featsift.data.outcomes.base import Estimate, Outcome, Predictions
+from featsift.data.outcomes.base import Estimate, Outcome, Predictions, wilson_interval
 from featsift.errors import InputError, listed
 from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.text import fold
@@ -19,7 +19,7 @@ _MOST_LISTED = 30
 
 
 class Classes(Outcome):
-    task = "classification"
+    task = noun = "classification"
     error_name = "balanced error"
 
     @classmethod
@@ -85,15 +85,11 @@ class Classes(Outcome):
         return (np.bincount(self.values, losses, self.n_classes) / self.counts.clip(1))[self.values]
 
     def interval(self, error: float, variance: float, reach: Floats) -> Floats:
-        """Wilson's interval, which keeps a sensible width at an error of 0."""
         shares: Array = self.weights
         # Rows of a subject that has one class may be replicates, even if no error shows it.
         if len(np.unique(self.subjects * self.n_classes + self.values)) == self.n_subjects:
             shares = np.bincount(self.subjects, shares)
-        per_sample = max(shares @ shares, variance / (error * (1 - error)) if 0 < error < 1 else 0)
-        pull = reach**2 * per_sample
-        ends = error + pull / 2 + np.sign(reach) * np.sqrt(pull * error * (1 - error) + pull**2 / 4)
-        return np.clip(ends / (1 + pull), 0, 1)
+        return wilson_interval(error, variance, reach, float(shares @ shares))
 
     def positive_class(self, named: Any) -> int | None:
         """Of two classes, by default the last, unless it is named like a control."""

@@ -11,7 +11,7 @@ from featsift.runtime.arrays import Array, Floats, Indices, unit_columns
 
 
 class Measurement(Outcome):
-    task = "regression"
+    task = noun = "regression"
     error_name = "1 - R²"
 
     @classmethod

@@ -95,6 +95,7 @@ class IVWFR(Selector):
         super().fit(X, y, groups, **unsupported)
         rng = make_rng(self.random_state)
         panel = check_dataset(X, y, task=self.task).take_columns(self.get_support(indices=True))
+        panel = panel.for_search()
         self.classes_, self._levels = panel.outcome.classes, panel.named_levels
         panel = panel.take_rows(sample_rows(panel.outcome, self.max_rows or panel.n_rows, rng))
         with use_threads(self.n_jobs):

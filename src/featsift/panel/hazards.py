@@ -1,0 +1,33 @@
+"""From a formula for the risk to a Cox model, which also knows its baseline hazard."""
+
+from typing import Any
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from featsift.data.dataset import Dataset
+from featsift.data.outcomes.risk_sets import RiskSets
+from featsift.panel.models import CoxModel, LinearModel
+from featsift.runtime.arrays import Floats
+
+
+def with_baseline(formula: LinearModel, panel: Dataset) -> CoxModel:
+    """Shift the formula so that 0 halves the training rows, and estimate the hazard there."""
+    outcome: Any = panel.outcome
+    risks = formula.predict(panel).values
+    middle = _even_cut(risks)
+    baseline = RiskSets(outcome.events, outcome.times).baseline(risks - middle)
+    return CoxModel(
+        **asdict(replace(formula, intercepts=[formula.intercepts[0] - middle])),
+        event_times=baseline.times,
+        baseline_hazard=baseline.levels,
+        last_time=float(outcome.times.max()),
+        timeline=outcome.timeline,
+    )
+
+
+def _even_cut(risks: Floats) -> float:
+    """The median, moved off any value that rows share, so that neither side is left empty."""
+    levels, counts = np.unique(risks, return_counts=True)
+    below = np.abs(counts.cumsum()[:-1] - len(risks) / 2).argmin() if len(levels) > 1 else 0
+    return float(levels[below : below + 2].mean())
