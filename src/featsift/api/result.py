@@ -1,6 +1,7 @@
 """The result of `select`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -8,14 +9,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from featsift.api.inputs import as_table, is_file
-from featsift.errors import InputError, listed, notify, option
+from featsift.api.inputs import as_table, is_file, source_name
+from featsift.errors import InputError, listed, notify, option, recording_notices
 from featsift.report.wording import headline
 from featsift.result.cohort import Cohort, predict_cohort
 from featsift.result.folder import OutputFolder
 from featsift.result.schema import Findings
 from featsift.result.storage import load_findings
 from featsift.runtime.arrays import Array
+from featsift.runtime.files import write_together
 
 
 class Result(Findings):
@@ -58,7 +60,7 @@ class Result(Findings):
         self.folder = folder.path  # type: ignore[assignment]
         if self.model.kind == "estimator" or any(s.is_foreign for s in self.steps):
             notify("JSON cannot hold another library's estimator, so this copy cannot predict.")
-        if stale := sorted(path.name for path in folder.path.glob("predictions*.csv")):
+        if stale := sorted(path.name for path in folder.path.glob("predictions*.*")):
             notify(f"{listed(stale)} came from the result that this one replaced.")
 
     def predict(self, new: Any, **options: Any) -> Array:
@@ -115,7 +117,28 @@ class Result(Findings):
         for key, name, found in named:
             if name and found is None:
                 raise InputError(f"Nothing is named {name!r} ({option(key)}). Check the spelling.")
-        return predict_cohort(self, table, ignore_scale=ignore_scale, as_is=as_is, times=times)
+        with recording_notices() as notices:
+            cohort = predict_cohort(
+                self, table, ignore_scale=ignore_scale, as_is=as_is, times=times
+            )
+        return replace(cohort, source=source_name(new), notices=notices)
+
+    def save_validation(
+        self, cohort: Cohort, path: str | PathLike[str], *, overwrite: bool = False
+    ) -> None:
+        """Write the page about a cohort with a known outcome, and a folder of its figures."""
+        from featsift.report.files import figure_files, remove_stale_figures, validation_figures
+        from featsift.report.validation import validation_page
+
+        path = Path(path)
+        if cohort.score is None:
+            raise InputError("The cohort has no known outcome, so there is nothing to validate.")
+        folder = validation_figures(path)
+        if not overwrite and (taken := [one for one in (path, folder) if one.exists()]):
+            raise InputError(f"{taken[0]} exists. Pass {option('overwrite', True)} to replace it.")
+        page, figures = validation_page(self, cohort)
+        write_together(path.parent, files := figure_files(folder.name, figures) | {path.name: page})
+        remove_stale_figures(folder, files)
 
     def __repr__(self) -> str:
         names = listed(map(self.label, self.features), 30)

@@ -10,12 +10,14 @@ from featsift.api.inputs import as_table, check_table, is_file, source_name
 from featsift.api.result import Result
 from featsift.assess.dispatch import Stopped, fingerprint
 from featsift.assess.study import cross_validate, fit_final, plan_study
+from featsift.assess.thresholds import set_threshold
 from featsift.data.dataset import Dataset, Task
 from featsift.errors import notify, option, recording_notices
 from featsift.io import Table
 from featsift.methods import DEFAULT_METHOD, make_selector, method_name
 from featsift.methods.base import mention_oddities
 from featsift.panel.estimators import as_panel
+from featsift.panel.threshold import Goal, read_prevalence
 from featsift.prepare.recipes import Prepare
 from featsift.report.files import FILES
 from featsift.result.collect import collect, describe_method
@@ -37,6 +39,8 @@ def select(
     prepare: Prepare = "auto",
     model: Any = "auto",
     positive: Any = None,
+    threshold: str | float | None = None,
+    prevalence: str | float | None = None,
     horizon: float | None = None,
     task: Task = "auto",
     evaluate: bool = True,
@@ -62,6 +66,11 @@ def select(
     X : path, DataFrame, array, sparse matrix or Table
         A file or a DataFrame may hold the outcome too: name its column with `target`.
     method : str, selector, pipeline or panel
+    threshold : str or float, optional
+        For two classes: "specificity=0.9", "sensitivity=0.9", or the probability over which a
+        sample is called positive. The first two cost five more fits in each fold.
+    prevalence : float, optional
+        The positive class's share where the panel will be used, for predictive values.
     evaluate : bool, default=True
         False skips the test on held-out samples.
     out : path or "auto", optional
@@ -101,7 +110,9 @@ def select(
         if panel.random_state is None:
             panel.random_state = seed
         study = plan_study(data, panel, positive, seed, cv=cv, with_folds=evaluate)
-        folder = None
+        goal = None if threshold is None else Goal.parse(threshold, data.outcome, study.positive)
+        share = None if prevalence is None else read_prevalence(prevalence, study.positive)
+        folder = tested = None
         if out is not None:
             run = fingerprint(data, panel, study.positive, study.seeds)
             default = Path(f"featsift-{source.split('.')[0]}")
@@ -111,16 +122,20 @@ def select(
         with watch(progress, time_limit) if is_watched else nullcontext(current_watch()) as state:
             final = fit_final(study)
             is_partial = should_stop()
+            checkpoint = folder.checkpoint if folder else None
             try:
                 if evaluate and not is_partial:
-                    checkpoint = folder.checkpoint if folder else None
                     evaluation = cross_validate(
                         study, final, checkpoint=checkpoint, scheduler=scheduler
                     )
+                if goal and not is_partial:
+                    tested = set_threshold(goal, study, final, evaluation, checkpoint, scheduler)
             except (Stopped, KeyboardInterrupt):
                 if not should_stop():
                     raise
-                is_partial = True
+                is_partial, evaluation = True, None
+        if goal and not tested:
+            notify("The run stopped before the threshold was set, so classes are weighed equally.")
         for row in final.features:
             if row.may_leak:
                 notify(
@@ -134,7 +149,7 @@ def select(
             partial=is_partial,
             notes=list(dict.fromkeys([*table.notes, *notices])),
             method=describe_method(method_name(selection.selector), selection),
-            **collect(table, source, study, final, evaluation),
+            **collect(table, source, study, final, evaluation, tested, share),
         )
     result.was_interrupted = state.interrupted.is_set()
     if folder:

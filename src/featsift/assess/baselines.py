@@ -12,7 +12,7 @@ from featsift.data.outcomes import Predictions
 from featsift.data.standardise import Standardiser
 from featsift.panel.fitting import fit_model
 from featsift.panel.training import Training
-from featsift.runtime.arrays import NO_INDICES, Array, Floats, Indices, best_first
+from featsift.runtime.arrays import NO_INDICES, Floats, Indices, best_first
 from featsift.runtime.threads import n_threads, thread_map
 from featsift.scores import anova
 
@@ -26,28 +26,26 @@ def baseline_rows(data: Dataset) -> int:
     return max(_ROWS, _CELLS // data.n_features)
 
 
-def predict_baselines(training: Training, test: Dataset) -> dict[str, Array]:
+def predict_baselines(training: Training, test: Dataset) -> dict[str, Predictions]:
     """Each baseline's predictions for rows that have been through the training's steps."""
     train, model, seed = training.data, training.model, training.seed
     chosen, kept = training.selection.chosen, training.selection.kept
 
-    def predict(columns: Indices) -> Array:
+    def predict(columns: Indices) -> Predictions:
         is_panel = np.array_equal(columns, chosen) and not training.selection.step
         fitted = training.panel.model if is_panel else None
         fitted = fitted or fit_model(
             model, train.take_columns(columns), seed, kept=training.kept_names
         )
-        return fitted.predict(test.take_columns(columns)).values
+        return fitted.predict(test.take_columns(columns))
 
     others = np.setdiff1d(train.usable, kept, assume_unique=True)
     top = others[best_first(anova(train.for_search())[others])[: len(chosen) - len(kept)]]
     rows = sample_rows(train.outcome, baseline_rows(train), np.random.default_rng(seed))
     affordable = train.take_rows(rows) if len(rows) < train.n_rows else train
     return {
-        "chance": train.outcome.guess(test.n_rows).values,
-        "all features": predict_from_all(
-            affordable, test, np.union1d(others, kept), model, seed
-        ).values,
+        "chance": train.outcome.guess(test.n_rows),
+        "all features": predict_from_all(affordable, test, np.union1d(others, kept), model, seed),
         "top by F-test": predict(np.union1d(top, kept)),
     } | ({KEPT_ALONE: predict(kept)} if len(kept) else {})
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from featsift.assess.performance import Added
 from featsift.assess.verdict import STABLE_FROM
 from featsift.data.folds import Fold
 from featsift.data.outcomes import Predictions
@@ -27,6 +28,8 @@ class Evaluation:
     chance : float
         The error of guessing.
     verdict : str
+    added : record or None
+        With kept features: a `measure` of those `alone`, and the panel's `gain` in it.
     measures : dict
         Held-out accuracy, AUC, sensitivity and so on, or RMSE and so on.
     positive : label or None
@@ -36,6 +39,7 @@ class Evaluation:
     curve : DataFrame
         By `size`: the held-out `error`, its interval (`low`, `high`) and the search's own
         `optimistic_error`. Picking its lowest point makes that point's error optimistic too.
+        At the chosen size it has `error`, for which each fold chose its own size.
     baselines : DataFrame
         `error`, `low` and `high` of simpler choices on the same folds.
     frequency : ndarray of shape (n_features,)
@@ -63,6 +67,7 @@ class Evaluation:
     interval: tuple[float, float]
     chance: float
     verdict: str
+    added: Added | None
     measures: dict[str, float]
     positive: Any
     confusion: pd.DataFrame | None

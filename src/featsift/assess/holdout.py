@@ -11,7 +11,7 @@ from featsift.data.outcomes import Predictions
 from featsift.errors import InputError
 from featsift.learners.estimator import seeded
 from featsift.panel.estimators import PanelEstimator
-from featsift.runtime.arrays import Array, Indices
+from featsift.runtime.arrays import Indices
 from featsift.runtime.records import Record
 from featsift.runtime.threads import thread_map
 
@@ -49,7 +49,7 @@ class FoldResult(Record):
     panel: Subset
     seconds: float
     by_size: list[Subset | None]
-    baselines: dict[str, Array]
+    baselines: dict[str, Predictions]
     front: FrontErrors | None
 
 

@@ -35,6 +35,11 @@ def _reach(outcome: Outcome, inflations: tuple[float, float]) -> Floats:
     return stdtrit(max(outcome.n_subjects - 1, 1), [0.025, 0.975]) * np.sqrt(inflations)
 
 
+def reach(outcome: Outcome, is_fixed_model: bool) -> Floats:
+    """Standard errors to the better and the worse end of any measure's interval."""
+    return _reach(outcome, (1, 1) if is_fixed_model else _INFLATIONS)
+
+
 def _losses(predicted: Array, outcome: Outcome) -> Floats:
     repeats = enumerate(np.atleast_2d(predicted))
     return np.array([outcome.in_repeat(number).losses(values) for number, values in repeats])
@@ -46,8 +51,8 @@ def estimate_error(predicted: Array, outcome: Outcome, *, is_fixed_model: bool =
     One fixed model on an independent cohort gets the textbook interval.
     """
     error, variance = _mean_and_variance(_losses(predicted, outcome), outcome)
-    reach = _reach(outcome, (1, 1) if is_fixed_model else _INFLATIONS)
-    return Estimate(error, *outcome.interval(error, variance, reach).tolist())
+    ends = outcome.interval(error, variance, reach(outcome, is_fixed_model))
+    return Estimate(error, *ends.tolist())
 
 
 def estimate_gain(predicted: Array, baseline: Array, outcome: Outcome) -> Estimate:

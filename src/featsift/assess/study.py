@@ -15,7 +15,8 @@ from featsift.assess.dispatch import FoldTask, fingerprint, run_folds
 from featsift.assess.evaluation import Evaluation
 from featsift.assess.findings import ChosenFeature
 from featsift.assess.holdout import FoldResult, Protocol
-from featsift.assess.intervals import estimate_error, estimate_gain
+from featsift.assess.intervals import estimate_error
+from featsift.assess.performance import Judge
 from featsift.assess.splits import Splits, plan_splits
 from featsift.assess.stability import Stability, nogueira
 from featsift.assess.verdict import write_verdict
@@ -133,7 +134,8 @@ def _summarise(
     outcome = study.splits.judge(data.outcome)
     values, scores = map(pool, zip(*(one.panel.predictions for one in results), strict=True))
     baselines = {
-        name: pool([one.baselines[name] for one in results]) for name in results[0].baselines
+        name: Predictions(*map(pool, zip(*(one.baselines[name] for one in results), strict=True)))
+        for name in results[0].baselines
     }
     subsets = [one.panel.columns for one in results]
     frequency = np.bincount(np.concatenate(subsets), minlength=data.n_features) / len(subsets)
@@ -142,7 +144,7 @@ def _summarise(
     if len(subsets) > 1:
         stability = nogueira([np.flatnonzero(np.isin(free, s)) for s in subsets], max(len(free), 1))
     estimate, kept = estimate_error(values, outcome), baselines.get(KEPT_ALONE)
-    gain = None if kept is None else estimate_gain(values, kept, outcome)
+    added = kept and Judge(outcome, study.positive).added(Predictions(values, scores), kept)
     measures = [
         outcome.in_repeat(number).measures(one, study.positive)
         for number, one in enumerate(map(Predictions, values, scores))
@@ -158,19 +160,23 @@ def _summarise(
     own = {} if front is None else dict(zip(front.sizes.tolist(), front.errors, strict=True))
     for place, size in enumerate(protocol.sizes):
         parts = [part.predictions.values for one in results if (part := one.by_size[place])]
-        if len(parts) == len(results):
+        if size == len(selection.chosen):
+            # The panel has one error: the verdict's, which counts the choosing of its size.
+            curve.append((size, *estimate, own.get(size, np.nan)))
+        elif len(parts) == len(results):
             curve.append((size, *estimate_error(pool(parts), outcome), own.get(size, np.nan)))
     return Evaluation(
         error=estimate.error,
         interval=(estimate.low, estimate.high),
         chance=outcome.chance,
-        verdict=write_verdict(outcome, estimate, stability.value, gain),
+        verdict=write_verdict(outcome, estimate, stability.value, added),
+        added=added,
         measures=pd.DataFrame(measures).mean().to_dict(),
         positive=None if study.positive is None else outcome.classes[study.positive],
         confusion=outcome.confusion(values),
         curve=pd.DataFrame(curve, columns=["size", "error", "low", "high", "optimistic_error"]),
         baselines=pd.DataFrame(
-            [estimate_error(baseline, outcome) for baseline in baselines.values()],
+            [estimate_error(baseline.values, outcome) for baseline in baselines.values()],
             index=list(baselines),
             columns=["error", "low", "high"],
         ),

@@ -1,13 +1,15 @@
 """The evaluation in plain words."""
 
+from featsift.assess.performance import Added
 from featsift.data.outcomes import Estimate, Outcome
+from featsift.runtime.text import decimals_apart
 
 # Below this, Nogueira and others call the agreement between selections poor.
 STABLE_FROM = 0.4
 
 
 def write_verdict(
-    outcome: Outcome, estimate: Estimate, stability: float, gain_over_kept: Estimate | None
+    outcome: Outcome, estimate: Estimate, stability: float, added: Added | None
 ) -> str:
     figure, guess = outcome.word_error(estimate, outcome.chance)
     if estimate.high >= outcome.chance:
@@ -18,18 +20,29 @@ def write_verdict(
     sentences = [
         f"The panel predicts held-out samples with {figure}, where guessing gives {guess}."
     ]
-    if gain_over_kept is not None:
-        sentences.append(
-            "It predicts better than the kept features alone."
-            if gain_over_kept.low > 0
-            else "It is not shown to add anything to the kept features."
-        )
+    if added is not None:
+        sentences.append(_word_gain(added))
+    shown = word_stability(stability)
     if stability < STABLE_FROM:
         sentences.append(
-            f"The panel is unstable (stability {stability:.2f} of 1): other samples would give "
+            f"The panel is unstable (stability {shown} of 1): other samples would give "
             "largely other features, so treat it as one of many that would do."
         )
     elif stability >= STABLE_FROM:  # NaN, when there was nothing to choose, is neither.
         degree = "stable" if stability >= 0.75 else "moderately stable"
-        sentences.append(f"The panel is {degree} (stability {stability:.2f} of 1).")
+        sentences.append(f"The panel is {degree} (stability {shown} of 1).")
     return " ".join(sentences)
+
+
+def word_stability(stability: float) -> str:
+    return f"{stability:.{decimals_apart(stability, STABLE_FROM, 2)}f}"
+
+
+def _word_gain(added: Added) -> str:
+    name = {"auc": "AUC", "r2": "R²", "concordance": "C"}[added.measure]
+    value, low, high = added.gain.value, added.gain.low or 0, added.gain.high or 0
+    form = f"+.{decimals_apart(low, 0, 2)}f"
+    figure = f"{name} {value:{form}}, 95% interval {low:{form}} to {high:{form}}"
+    if low > 0:
+        return f"It predicts better than the kept features alone ({figure})."
+    return f"It is not shown to add anything to the kept features ({figure})."

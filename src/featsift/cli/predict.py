@@ -39,7 +39,10 @@ def _parse_times(
 @click.option("--as-is", is_flag=True, help="The values are log2 counts per million already.")
 @reading_options
 def predict(folder: Path, data: Path, out: Path | None, overwrite: bool, **options: Any) -> None:
-    """Predict the samples in NEW_DATA with the panel and model that `select` saved in DIR."""
+    """Predict the samples in NEW_DATA with the panel and model that `select` saved in DIR.
+
+    If NEW_DATA has the outcome, a validation report is written beside the predictions.
+    """
     from featsift import Result
     from featsift.cli import show
     from featsift.report.tables import as_csv
@@ -54,4 +57,10 @@ def predict(folder: Path, data: Path, out: Path | None, overwrite: bool, **optio
     out = out or (default if overwrite else unused_path(default))
     cohort = result.predict_cohort(data, **options)
     write_together(out.parent, {out.name: as_csv(cohort.predictions)})
-    show.cohort(cohort, out)
+    page = None
+    if cohort.score:
+        page = out.with_name(f"{out.stem}-report.html")
+        result.save_validation(
+            cohort, page := page if overwrite else unused_path(page), overwrite=True
+        )
+    show.cohort(result, cohort, out, page)

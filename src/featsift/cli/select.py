@@ -36,6 +36,14 @@ selection_options = together(
     panel_options,
     click.option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
     click.option(
+        "--threshold",
+        metavar="GOAL",
+        help="Where to cut two classes: specificity=0.9, sensitivity=0.9, or a probability.",
+    ),
+    click.option(
+        "--prevalence", metavar="SHARE", help="The share of cases to give predictive values at."
+    ),
+    click.option(
         "--horizon", type=float, metavar="TIME", help="For survival: when to judge calibration."
     ),
     click.option("--no-evaluate", is_flag=True, help="Skip the test on held-out samples."),

@@ -13,42 +13,45 @@ from featsift.api.result import Result
 from featsift.data.dataset import Dataset
 from featsift.errors import listed
 from featsift.io import Table
-from featsift.report import wording
-from featsift.report.text import figure, significant
+from featsift.report import scores, wording
+from featsift.report.text import figure, printable
 from featsift.result.cohort import Cohort
 
 if TYPE_CHECKING:
     from featsift.assess.comparison import Comparison
 
-_MOST_ROWS = 30
+_MOST_ROWS, _ROWS_AFTER_A_SCORE = 30, 5
 
 
 def say(what: Any = "", style: str | None = None) -> None:
     # Without markup, a user's "[bold]" stays text.
     console = Console(markup=False, emoji=False, highlight=False)
+    what = printable(what) if isinstance(what, str) else what
     console.print(what, style=style, soft_wrap=isinstance(what, str))
 
 
-def grid(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def grid(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[Any]], most: int = _MOST_ROWS
+) -> None:
     table = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
-        table.add_column(str(name), overflow="fold")
+        table.add_column(printable(str(name)), overflow="fold")
     rows = list(rows)
-    for row in rows[:_MOST_ROWS]:
+    for row in rows[:most]:
         table.add_row(
             *(
-                figure(cell) if cell is None or isinstance(cell, float) else str(cell)
+                figure(cell) if cell is None or isinstance(cell, float) else printable(str(cell))
                 for cell in row
             )
         )
     say(f"\n{title}", "bold")
     say(table)
-    if len(rows) > _MOST_ROWS:
-        say(f"... and {len(rows) - _MOST_ROWS:,} more")
+    if len(rows) > most:
+        say(f"... and {len(rows) - most:,} more")
 
 
-def frame(title: str, table: pd.DataFrame) -> None:
-    grid(title, [table.index.name or "", *table.columns], table.itertuples(name=None))
+def frame(title: str, table: pd.DataFrame, most: int = _MOST_ROWS) -> None:
+    grid(title, [table.index.name or "", *table.columns], table.itertuples(name=None), most)
 
 
 def understanding(table: Table, data: Dataset, source: str) -> None:
@@ -69,23 +72,20 @@ def understanding(table: Table, data: Dataset, source: str) -> None:
         say(f"  {note}")
 
 
-def _measures(measures: dict[str, float], positive: Any) -> None:
-    main = [key for key in measures if key not in {"precision", "recall", "f1"}]
-    suffix = f" (positive class: {positive})" if "sensitivity" in measures else ""
-    say(
-        ", ".join(f"{wording.MEASURE_NAMES[key]} {significant(measures[key])}" for key in main)
-        + suffix
-    )
+def _measures(titles: list[str], rows: list[tuple[str, list[scores.Shown]]]) -> None:
+    grid("Measures, with 95% intervals", ["", *titles], ([name, *cells] for name, cells in rows))
 
 
 def result(found: Result) -> None:
     evaluation, method = found.evaluation, found.method
     say(f"\n{wording.headline(found)}", "bold")
+    if sentence := scores.threshold_sentence(found):
+        say(sentence)
     if evaluation:
-        _measures(evaluation.measures, found.data.positive)
+        _measures(*scores.held_out_rows(found))
         others = (f"{name} {row.error:.3f}" for name, row in evaluation.baselines.items())
         error = found.outcome_kind.error_name
-        say(f"Held-out {error}: this selection {evaluation.error:.3f}, {', '.join(others)}")
+        say(f"\nHeld-out {error}: this selection {evaluation.error:.3f}, {', '.join(others)}")
     grid(
         f"{len(found.panel)} feature(s), by {method.name}"
         + f": {method.route}" * bool(method.route),
@@ -110,21 +110,21 @@ def result(found: Result) -> None:
     say(f"\nSaved in {found.folder}. Open {Path(found.folder or '', 'report.html')}")
 
 
-def cohort(found: Cohort, out: Path) -> None:
+def cohort(model: Result, found: Cohort, out: Path, page: Path | None) -> None:
     for note in found.notes:
         say(note)
-    frame(f"{len(found.predictions):,} sample(s) predicted", found.predictions.set_index("sample"))
     if score := found.score:
-        outcome, rest = score.outcome, ""
-        if score.is_of_training_samples:
-            rest = ". They all trained this model, so these figures flatter it and test nothing."
-        elif score.estimate:
-            rest = f": {outcome.word_error(score.estimate, outcome.chance)[0]}"
-        say(f"\nOn the {outcome.n_rows:,} with a known outcome{rest}", "bold")
-        _measures(score.measures, score.positive)
-        if (confusion := outcome.confusion(score.predictions.values)) is not None:
+        say(f"\n{scores.cohort_verdict(model, score)}", "bold")
+        expected = scores.expected_measures(model)
+        _measures(["This cohort", "Expected"], scores.measure_rows(model, score.figures, expected))
+        if (confusion := score.outcome.confusion(score.predictions.values)) is not None:
             frame("Confusion matrix, predicted in columns", confusion.astype(int))
-    say(f"\nSaved in {out}")
+    if rule := scores.threshold_rule(model):
+        say(f"\n{rule}")
+    rows = found.predictions.set_index("sample")
+    # After a score, the rows must not push it off the screen.
+    frame(f"{len(rows):,} sample(s) predicted", rows, _ROWS_AFTER_A_SCORE if score else _MOST_ROWS)
+    say(f"\nSaved in {out}" + f". Open {page}" * bool(page))
 
 
 def comparison(found: "Comparison", folder: Path) -> None:

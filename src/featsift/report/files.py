@@ -3,6 +3,7 @@
 from operator import attrgetter
 from pathlib import Path
 
+from featsift.report.charts import Figure
 from featsift.report.page import make_sections, methods_text, render_report
 from featsift.report.tables import as_csv
 from featsift.report.text import printable
@@ -16,6 +17,8 @@ FILES = (
     "features.csv",
     "front.csv",
     "panel.csv",
+    "held_out.csv",
+    "tripod.csv",
     "methods.txt",
     FIGURES,
     "report.html",
@@ -24,16 +27,25 @@ FILES = (
 )
 
 
+def figure_files(folder: str, figures: list[Figure]) -> dict[str, str | bytes]:
+    with use_threads(None):
+        images = thread_map(attrgetter("png"), figures)
+    files: dict[str, str | bytes] = {}
+    for figure, png in zip(figures, images, strict=True):
+        files |= {f"{folder}/{figure.name}.svg": figure.svg, f"{folder}/{figure.name}.png": png}
+    return files
+
+
+def validation_figures(page: Path) -> Path:
+    return page.with_name(f"{page.stem}-figures")
+
+
 def report_files(result: Findings) -> dict[str, str | bytes]:
     """The page, and what a paper takes from it."""
     sections = make_sections(result)
-    figures = [figure for section in sections for figure in section.figures]
-    with use_threads(None):
-        images = thread_map(attrgetter("png"), figures)
     return {
         **{name: as_csv(make()) for section in sections for name, make in section.tables.items()},
-        **{f"{FIGURES}/{figure.name}.svg": figure.svg for figure in figures},
-        **{f"{FIGURES}/{one.name}.png": png for one, png in zip(figures, images, strict=True)},
+        **figure_files(FIGURES, [figure for section in sections for figure in section.figures]),
         "methods.txt": printable(methods_text(result, sections)) + "\n",
         "report.html": render_report(result, sections),
     }
@@ -45,7 +57,13 @@ def result_files(result: Findings) -> dict[str, str | bytes]:
 
 def remove_stale(folder: Path, written: dict[str, str | bytes]) -> None:
     """Remove what only the result that was replaced had, which would pass for this one's."""
-    figures = [path for kind in ("svg", "png") for path in folder.glob(f"{FIGURES}/*.{kind}")]
-    for path in [*figures, *(folder / name for name in FILES)]:
-        if path.is_file() and path.relative_to(folder).as_posix() not in written:
+    remove_stale_figures(folder / FIGURES, written)
+    for name in FILES:
+        if name not in written and (folder / name).is_file():
+            (folder / name).unlink()
+
+
+def remove_stale_figures(folder: Path, written: dict[str, str | bytes]) -> None:
+    for path in [*folder.glob("*.svg"), *folder.glob("*.png")]:
+        if f"{folder.name}/{path.name}" not in written:
             path.unlink()

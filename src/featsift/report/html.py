@@ -1,5 +1,6 @@
 """The templates that all pages share. Everything put into them is escaped."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -7,6 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from featsift.report import text
+
+
+def breakable(name: str) -> Markup:
+    """A long name, which may wrap after its punctuation and so need not in mid-word."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_|;/:])(?=[^_|;/:])|(?<=\D\.)(?=\w)", name))
 
 
 @cache
@@ -21,6 +27,7 @@ def _environment() -> Environment:
     )
     filters = text.figure, text.significant, text.capital, text.count, text.joined
     environment.filters |= {one.__name__: one for one in filters}
+    environment.filters["breakable"] = breakable
     return environment
 
 

@@ -12,6 +12,7 @@ from featsift.result.schema import Findings
 # Modules of report/sections, in the order of the page and of the Methods text.
 SECTIONS = (
     "verdict",
+    "tiles",
     "panel",
     "sizes",
     "performance",
@@ -20,6 +21,7 @@ SECTIONS = (
     "search",
     "model",
     "methods",
+    "tripod",
 )
 
 

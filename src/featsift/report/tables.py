@@ -2,10 +2,12 @@
 
 from io import StringIO
 
+import numpy as np
 import pandas as pd
 from msgspec.structs import astuple
 
 from featsift.assess.findings import ChosenFeature
+from featsift.data.outcomes import Predictions
 from featsift.io.spreadsheet import write_csv
 from featsift.result.schema import Findings
 
@@ -54,6 +56,29 @@ def panel_table(result: Findings) -> pd.DataFrame:
     target = pd.DataFrame(data.outcome.labels)
     target.columns = names[: target.shape[1]]
     return pd.concat([pd.DataFrame(result.training.labels), data.to_frame(), target], axis=1)
+
+
+def held_out_table(result: Findings) -> pd.DataFrame:
+    """A row for each sample and repeat, with what its fold's model predicted."""
+    training = result.training
+    if training is None or training.held_out is None:
+        return pd.DataFrame()
+    rows, found, classes = training.held_out_rows, training.held_out, result.data.classes
+    samples = pd.DataFrame(training.labels or {"row": [*range(1, result.data.n_samples + 1)]})
+    observed = pd.DataFrame(result.outcome_of(training.outcome).labels)
+    observed.columns = (
+        [f"observed {name}" for name in observed] if observed.shape[1] > 1 else ["observed"]
+    )
+    known = pd.concat([samples, observed], axis=1).iloc[rows].reset_index(drop=True)
+    calls = found.values if training.held_out_calls is None else training.held_out_calls
+    repeats = []
+    for repeat, (values, scores) in enumerate(zip(calls, found.scores, strict=True)):
+        own = {"repeat": repeat + 1, "prediction": np.array(classes)[values] if classes else values}
+        if training.held_out_folds is not None:
+            own = {"repeat": repeat + 1, "fold": training.held_out_folds[repeat] + 1} | own
+        own |= result.model.details(Predictions(values, scores), None)
+        repeats.append(pd.concat([known, pd.DataFrame(own)], axis=1))
+    return pd.concat(repeats)
 
 
 def _names(result: Findings, features: list[str]) -> str:

@@ -3,19 +3,28 @@
 from featsift.assess.findings import ChosenFeature
 from featsift.result.schema import Findings
 
+# In the order of the tables.
 MEASURE_NAMES = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
     "auc": "AUC",
+    "balanced_accuracy": "Balanced accuracy",
+    "accuracy": "Accuracy",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
-    "precision": "Weighted precision",
-    "recall": "Weighted recall",
-    "f1": "Weighted F1",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "ppv_at_prevalence": "Positive predictive value at a prevalence of {prevalence}",
+    "npv_at_prevalence": "Negative predictive value at a prevalence of {prevalence}",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+    "calibration_slope": "Calibration slope",
+    "observed_over_expected": "Observed / expected",
+    "r2": "R²",
     "rmse": "RMSE",
     "mae": "Mean absolute error",
     "normalised_rmse": "RMSE / range",
-    "r2": "R²",
+    "bias": "Bias (predicted - observed)",
+    "slope": "Slope of observed on predicted",
+    "rpd": "RPD (SD / RMSE)",
     "concordance": "Harrell's C",
     "uno_concordance": "Uno's C",
     "horizon_auc": "AUC at the horizon",
@@ -23,6 +32,22 @@ MEASURE_NAMES = {
     "integrated_brier": "Integrated Brier score",
     "null_brier": "Brier score with no features",
 }
+
+
+PLOT_NAMES = {
+    "ROC curve": "an ROC curve",
+    "Precision and recall": "a precision-recall curve",
+    "Calibration": "a calibration plot",
+    "Decision curve": "a decision curve",
+    "Predicted against observed": "a plot against the observed values",
+}
+
+
+def weighing(result: Findings) -> str:
+    """What the mix of classes has to do with the model's probabilities."""
+    return (
+        "Classes weighed equally in the fit, so probabilities assume that they are equally common."
+    )
 
 
 def model_name(kind: str, task: str) -> str:

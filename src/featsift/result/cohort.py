@@ -1,13 +1,14 @@
 """Predicting a new cohort from a result, and scoring it where its outcome is known."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featsift.assess.intervals import estimate_error
+from featsift.assess.performance import Judge, Measure
 from featsift.data.dataset import Features
 from featsift.data.outcomes import Estimate, Outcome, Predictions
 from featsift.errors import InputError, listed, notify
@@ -20,7 +21,7 @@ from featsift.result.samples import find_training_samples
 from featsift.result.scale import check_scale
 from featsift.result.schema import Findings
 from featsift.runtime.arrays import Array
-from featsift.runtime.threads import use_threads
+from featsift.runtime.threads import cached, use_threads
 
 # Fewer rows may all be of one class, or all lack a feature, by chance.
 _ROWS_OF_A_COHORT = 10
@@ -35,16 +36,36 @@ class CohortScore:
     estimate: Estimate | None
     measures: dict[str, float]
     positive: Any
+    judge: Judge
     is_of_training_samples: bool = False
+
+    @property
+    def repeated(self) -> Predictions:
+        """The predictions as a single repeat."""
+        return Predictions(*(part[None] for part in self.predictions))
+
+    @cached
+    def figures(self) -> dict[str, Measure]:
+        """Every measure, with its interval unless the samples trained the model."""
+        found = self.judge.measure(self.repeated)
+        if self.is_of_training_samples:
+            return {name: Measure(one.value) for name, one in found.items()}
+        return found
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """A row of `predictions` for each sample, their `score`, and the reader's `notes`."""
+    """A row of `predictions` for each sample, their `score`, and the reader's `notes`.
+
+    `values` are the panel's features, and `notices` what was pointed out about them.
+    """
 
     predictions: pd.DataFrame
     score: CohortScore | None
     notes: list[str]
+    values: Features
+    source: str = "data"
+    notices: list[str] = field(default_factory=list)
 
 
 def predict_cohort(
@@ -66,6 +87,8 @@ def predict_cohort(
         if not ignore_scale:
             check_scale(values, result.scales)
         found = panel.model.predict(values)
+    if result.threshold:
+        found = result.threshold.apply(found)
     if result.partial:
         notify("This result is partial: its run was stopped early, and it was never evaluated.")
     frame = pd.DataFrame({"sample": table.sample_ids, "prediction": panel.labels(found)})
@@ -83,7 +106,7 @@ def predict_cohort(
             "that they were measured and normalised as the training samples were."
         )
     if table.y is None:
-        return Cohort(frame, None, table.notes)
+        return Cohort(frame, None, table.notes, values)
     observed = table.y.reset_index(drop=True)
     columns = pd.DataFrame(observed.convert_dtypes() if classes else observed)
     names = ["observed"] if observed.ndim == 1 else ["observed event", "observed time"]
@@ -98,7 +121,7 @@ def predict_cohort(
         if is_repeat.any():
             notify(f"{is_repeat.sum():,} sample(s) trained this model, and so are not scored.")
         score = _score(result, found, observed[is_known & ~is_repeat], table.groups)
-    return Cohort(frame, score, table.notes)
+    return Cohort(frame, score, table.notes, values)
 
 
 def _check_gaps(values: Features) -> Array:
@@ -151,4 +174,5 @@ def _score(
         estimate = estimate_error(found.values, outcome, is_fixed_model=True)
     else:
         measures.pop("balanced_accuracy", None)
-    return CohortScore(outcome, found, estimate, measures, result.data.positive)
+    judge = result.judge(outcome)._replace(is_fixed_model=True)
+    return CohortScore(outcome, found, estimate, measures, result.data.positive, judge)

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from featsift.assess.evaluation import Evaluation
+from featsift.assess.performance import Judge
 from featsift.assess.study import FinalFit, Study
+from featsift.assess.thresholds import Tested
 from featsift.io import Table
 from featsift.methods.base import Selector
 from featsift.panel.selecting import Selection
@@ -35,7 +37,13 @@ def library_versions() -> dict[str, str]:
 
 
 def collect(
-    table: Table, source: str, study: Study, final: FinalFit, evaluation: Evaluation | None
+    table: Table,
+    source: str,
+    study: Study,
+    final: FinalFit,
+    evaluation: Evaluation | None,
+    tested: Tested | None,
+    prevalence: float | None,
 ) -> dict[str, Any]:
     data, outcome, training = study.data, study.data.outcome, final.training
     panel, values, features = training.panel, training.values, final.features
@@ -48,6 +56,12 @@ def collect(
     # A step that treats each sample alone gives the same whether the reader or a fold applies it.
     steps = [] if table.read_shares is None else [LogCpm(shares=dict(table.read_shares))]
     classes = panel.model.classes
+    threshold, calls = tested or (None, None)
+    performance = None
+    if evaluation:
+        are_probabilities = panel.model.score_name == "probability"
+        judge = Judge(study.splits.judge(outcome), study.positive, are_probabilities, prevalence)
+        performance = judge.summarise(evaluation.held_out, calls, evaluation.added)
     return {
         "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "versions": library_versions(),
@@ -58,6 +72,7 @@ def collect(
             target=table.target,
             time=table.time,
             events=table.events,
+            outcome="" if classes else outcome.summary(),
             task=outcome.task,
             classes=classes,
             class_counts=outcome.counts.tolist() if classes else None,
@@ -70,6 +85,8 @@ def collect(
         "front": front,
         "annotations": _annotations(table.annotations, named),
         "evaluation": evaluation and _evaluation(evaluation, study),
+        "performance": performance,
+        "threshold": threshold,
         "steps": [*steps, *panel.steps],
         "model": panel.model,
         "scales": describe_scales(values),
@@ -82,6 +99,7 @@ def collect(
             held_out=evaluation.held_out if evaluation else None,
             held_out_rows=evaluation.held_out_rows if evaluation else None,
             held_out_folds=study.splits.numbers if evaluation else None,
+            held_out_calls=calls,
         ),
     }
 

@@ -1,16 +1,19 @@
 """Everything that a run found, as typed records. docs/results.md gives the format."""
 
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
 from featsift.assess.findings import ChosenFeature
+from featsift.assess.performance import Judge, Performance
 from featsift.data.dataset import Dataset
 from featsift.data.outcomes import OUTCOMES, Outcome, Predictions, Survival
 from featsift.io.names import Namesake
 from featsift.methods.diagnostics import Diagnostics
 from featsift.panel.fitted import Panel
 from featsift.panel.models import AnyModel, CoxModel, Label
+from featsift.panel.threshold import Threshold
 from featsift.prepare.recipes import AnyStep
 from featsift.result.samples import SampleHashes
 from featsift.result.scale import Scale
@@ -35,6 +38,8 @@ class DataSummary(Record):
     # For survival: the time's column, and whether each of the target's values is the event.
     time: str | None = None
     events: dict[str, bool] | None = None
+    # The outcome in a few words, where it has no classes.
+    outcome: str = ""
 
     def __post_init__(self) -> None:
         if self.task not in OUTCOMES:
@@ -97,6 +102,8 @@ class TrainingRows(Record):
         Class numbers, measurements, or events and their times.
     held_out : Predictions or None
         For each repeat and each of the `held_out_rows`, as are the `held_out_folds` that made them.
+    held_out_calls : array or None
+        The same rows' classes at the user's threshold, as each fold set it.
     """
 
     labels: dict[str, list[Label | None]]
@@ -105,6 +112,7 @@ class TrainingRows(Record):
     held_out: Predictions | None
     held_out_rows: Indices | None
     held_out_folds: Indices | None = None
+    held_out_calls: Indices | None = None
 
 
 class Findings(Record, kw_only=True, dict=True):
@@ -130,6 +138,8 @@ class Findings(Record, kw_only=True, dict=True):
     # None where the run did not record the places of features that share a name.
     namesakes: dict[str, Namesake] | None
     samples: SampleHashes | None
+    performance: Performance | None = None
+    threshold: Threshold | None = None
     training: TrainingRows | None = None
 
     @property
@@ -153,6 +163,20 @@ class Findings(Record, kw_only=True, dict=True):
         if classes is None:
             return self.outcome_kind(values.astype(float), groups)
         return self.outcome_kind(values.astype(int), groups, np.array(classes))
+
+    @property
+    def outcome_summary(self) -> str:
+        """The training samples' outcome, in a few words."""
+        sizes = zip(self.data.classes or [], self.data.class_counts or [], strict=True)
+        return (
+            ", ".join(f"{name} ({size:,})" for name, size in islice(sizes, 30)) or self.data.outcome
+        )
+
+    def judge(self, outcome: Outcome) -> Judge:
+        """What measures this model's predictions of these samples."""
+        prevalence = self.performance.prevalence if self.performance else None
+        positive = outcome.positive_class(self.data.positive)
+        return Judge(outcome, positive, self.model.score_name == "probability", prevalence)
 
     def training_data(self) -> Dataset | None:
         """The training samples' values of the chosen features, and their outcome."""

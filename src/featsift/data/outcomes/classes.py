@@ -10,7 +10,7 @@ from featsift.data.limits import MAX_CLASSES
 from featsift.data.outcomes.base import Estimate, Outcome, Predictions, wilson_interval
 from featsift.errors import InputError, listed
 from featsift.runtime.arrays import Array, Floats, Indices
-from featsift.runtime.text import fold
+from featsift.runtime.text import decimals_apart, fold
 from featsift.runtime.threads import cached
 
 # These often sort last, but nobody means them by "positive".
@@ -151,8 +151,9 @@ class Classes(Outcome):
 
     @staticmethod
     def word_error(estimate: Estimate, chance: float) -> tuple[str, str]:
-        score, high, low = (f"{1 - error:.0%}" for error in estimate)
-        return f"balanced accuracy {score} (95% interval {low} to {high})", f"{1 - chance:.0%}"
+        form = f".{decimals_apart(1 - estimate.high, 1 - chance, 2) - 2}%"
+        score, high, low, guess = (f"{1 - error:{form}}" for error in (*estimate, chance))
+        return f"balanced accuracy {score} (95% interval {low} to {high})", guess
 
 
 def area_under_roc(scores: Floats, is_positive: Array) -> Floats:

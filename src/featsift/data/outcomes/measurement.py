@@ -8,6 +8,7 @@ import pandas as pd
 from featsift.data.outcomes.base import Estimate, Outcome, Predictions
 from featsift.errors import InputError, listed, option
 from featsift.runtime.arrays import Array, Floats, Indices, unit_columns
+from featsift.runtime.text import decimals_apart
 
 
 class Measurement(Outcome):
@@ -83,5 +84,6 @@ class Measurement(Outcome):
 
     @staticmethod
     def word_error(estimate: Estimate, chance: float) -> tuple[str, str]:
-        score, high, low = (f"{1 - error:.2f}" for error in estimate)
+        decimals = decimals_apart(1 - estimate.high, 1 - chance, 2)
+        score, high, low = (f"{1 - error:.{decimals}f}" for error in estimate)
         return f"R² {score} (95% interval {low} to {high})", "0"

@@ -14,6 +14,7 @@ from featsift.data.outcomes.risk_sets import RiskSets, Steps, kaplan_meier
 from featsift.errors import InputError, listed, option
 from featsift.runtime.arrays import Array, Floats, Indices, unit_columns
 from featsift.runtime.records import Record
+from featsift.runtime.text import decimals_apart
 from featsift.runtime.threads import cached
 
 _LEAST_EVENTS = 2
@@ -271,7 +272,8 @@ class Survival(Outcome):
 
     @staticmethod
     def word_error(estimate: Estimate, chance: float) -> tuple[str, str]:
-        score, high, low = (f"{1 - error:.2f}" for error in estimate)
+        decimals = decimals_apart(1 - estimate.high, 1 - chance, 2)
+        score, high, low = (f"{1 - error:.{decimals}f}" for error in estimate)
         return f"concordance {score} (95% interval {low} to {high})", "0.50"
 
 

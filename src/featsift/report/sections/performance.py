@@ -1,64 +1,61 @@
 """The held-out predictions, as the measures and plots that a paper gives."""
 
-import numpy as np
+from functools import partial
 
-from featsift.data.outcomes import Outcome, Predictions
-from featsift.report import wording
-from featsift.report.charts import COLOURS, GREY, Axis, Chart, Figure
-from featsift.report.section import Section
+from featsift.report import scores, wording
+from featsift.report.plots import Plots
+from featsift.report.section import MOST_CLASSES, Section
+from featsift.report.tables import held_out_table
+from featsift.report.text import count, joined
 from featsift.result.schema import Findings
-from featsift.runtime.arrays import best_first
 
 
 def section(result: Findings) -> Section | None:
-    if result.evaluation is None:
-        return None
-    figures, training = [], result.training
+    evaluation, performance, training = result.evaluation, result.performance, result.training
+    if evaluation is None:
+        return Section(None, methods=["The panel was not tested on held-out samples."])
+    measures, figures, tables = scores.held_out_measures(result), [], {}
     if training and training.held_out and training.held_out_rows is not None:
-        truth = result.outcome_of(training.outcome).take(training.held_out_rows)
-        draw = {"classification": _roc, "regression": _against_observed}.get(truth.task)
-        figures = [draw(training.held_out, truth, result)] if draw else []
-    return Section(
-        "performance.html",
-        {"measure_names": wording.MEASURE_NAMES},
-        figures=figures,
-        methods=_methods(result),
-    )
+        outcome = result.outcome_of(training.outcome).take(training.held_out_rows)
+        judge = result.judge(outcome)._replace(are_probabilities="brier" in measures)
+        figures = Plots(judge, training.held_out, scores.expected_measures(result)).figures()
+        tables = {"held_out.csv": partial(held_out_table, result)}
+    titles, rows = scores.held_out_rows(result)
+    confusion = (performance and performance.confusion_at_threshold) or evaluation.confusion
+    values = {
+        "titles": titles,
+        "rows": rows,
+        "class_rows": scores.class_rows(result, measures),
+        "confusion": confusion
+        and len(confusion) <= MOST_CLASSES
+        and scores.whole_samples(confusion).tolist(),
+    }
+    methods = _methods(result, [one.title for one in figures])
+    return Section("performance.html", values, figures=figures, methods=methods, tables=tables)
 
 
-def _methods(result: Findings) -> list[str]:
-    data, evaluation = result.data, result.evaluation
+def _methods(result: Findings, plots: list[str]) -> list[str]:
+    data, evaluation, performance = result.data, result.evaluation, result.performance
     assert evaluation is not None
     together = f", keeping the samples of each {data.group} ({data.n_groups} in all) together"
-    return [
-        f"Performance was estimated by {evaluation.n_repeats} repeats of "
-        f"{'stratified ' * bool(data.classes)}{evaluation.n_folds}-fold cross-validation"
+    sentences = [
+        f"Performance was estimated by {count(evaluation.n_repeats, 'repeat')} of "
+        f"{'stratified ' * (data.task != 'regression')}{evaluation.n_folds}-fold cross-validation"
         f"{together * bool(data.group)}.",
-        "Filling of missing values, scaling, selection, the choice of size and model fitting were "
-        "repeated within every fold.",
-        f"Predictions came from {wording.model_name(evaluation.model, data.task)}.",
-        "The 95% interval is widened for the overlap between folds.",
-        "Stability is Nogueira's index over the folds' panels.",
+        "Preparation, filling of missing values, selection, the choice of size and model fitting "
+        "were repeated within every fold, and all measures come from the held-out predictions.",
     ]
-
-
-def _roc(held_out: Predictions, truth: Outcome, result: Findings) -> Figure:
-    from sklearn.metrics import roc_curve
-
-    named = truth.positive_class(result.data.positive)
-    codes = best_first(truth.counts)[: len(COLOURS)] if named is None else [named]
-    target = np.tile(truth.values, len(held_out.scores))
-    chart = Chart(Axis("1 - specificity", (0, 1)), Axis("Sensitivity", (0, 1)), size=(220, 220))
-    chart.line([0, 1], [0, 1], GREY, dash=3, width=1)
-    for code, colour in zip(codes, COLOURS, strict=False):
-        false, true, _ = roc_curve(target == code, held_out.scores[:, :, code].ravel())
-        chart.line(false, true, colour, label=str(truth.classes[code]))
-    return Figure("roc", "ROC curve", chart)
-
-
-def _against_observed(held_out: Predictions, truth: Outcome, result: Findings) -> Figure:
-    chart = Chart(Axis("Observed"), Axis("Predicted while held out"), size=(220, 220))
-    ends = [truth.values.min(), truth.values.max()]
-    chart.line(ends, ends, GREY, dash=3, width=1)
-    chart.points(truth.values, held_out.values[0], opacity=0.6)
-    return Figure("predicted-against-observed", "Predicted against observed", chart)
+    if performance:
+        sentences.append(
+            "Their 95% intervals count each subject once, come from the held-out losses or from "
+            "the jackknife, and are widened for the overlap between folds."
+        )
+    if "Calibration" in plots:
+        names = [wording.PLOT_NAMES[title] for title in plots]
+        sentences.append(f"The predictions were examined with {joined(names)}.")
+    if performance and performance.prevalence:
+        sentences.append(
+            f"Predictive values at a prevalence of {100 * performance.prevalence:.3g}% follow from "
+            "sensitivity and specificity by Bayes' rule."
+        )
+    return [*sentences, "Stability is Nogueira's index over the folds' panels."]

@@ -1,4 +1,4 @@
-"""The first screen: the verdict and the main measures."""
+"""The first screen's verdict."""
 
 from featsift.report import wording
 from featsift.report.section import Section
@@ -6,5 +6,5 @@ from featsift.result.schema import Findings
 
 
 def section(result: Findings) -> Section:
-    values = {"headline": wording.headline(result), "measure_names": wording.MEASURE_NAMES}
+    values = {"headline": wording.headline(result)}
     return Section("verdict.html", values)
