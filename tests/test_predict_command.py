@@ -121,7 +121,7 @@ def test_replicates_do_not_narrow_the_interval_and_blank_samples_get_no_class(ru
     blank = new[:1].assign(**dict.fromkeys(new.filter(regex=r"g\d"), np.nan))
     pd.concat([*[new] * 8, blank]).to_csv("often.csv", index=False)
     once, often = (run(f"predict o {name}.csv --overwrite") for name in ("once", "often"))
-    assert "positive class: well" in once
+    assert "Sensitivity for well" in once
     assert once[once.index("balanced accuracy") :][:50] in often
     assert pd.read_csv("o/predictions.csv")["prediction"].isna().tolist() == [False] * 96 + [True]
 
@@ -150,7 +150,7 @@ def test_panel_of_text_features_alone(run):
     table = pd.DataFrame(genotypes).add_prefix("snp").assign(y=genotypes[:, 1] == "AG")
     table.to_csv("old.csv", index=False)
     run("select old.csv --target y --method anova --model linear --out o")
-    assert "Accuracy 1.00" in run("predict o old.csv")
+    assert "balanced accuracy 100%" in run("predict o old.csv")
 
 
 def test_features_of_one_name_are_never_matched_by_a_changed_order(run, make_cohort):
@@ -169,7 +169,7 @@ def test_features_of_one_name_are_never_matched_by_a_changed_order(run, make_coh
 
 def test_training_samples_never_pass_for_a_validation(run, new, make_cohort):
     again = run("predict o old.csv")
-    assert ("They all trained this model" in again, "interval" in again) == (True, False)
+    assert ("They all trained this model" in again, "(95% interval" in again) == (True, False)
     make_cohort()[::-2].drop(columns="patient").to_csv("nameless.csv", index=False)
     assert "They all trained this model" in run("predict o nameless.csv")
     fresh = make_cohort(30, 1)
