@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.duration.survfunc import SurvfuncRight
 
 from featsift import InputError, Result, read_table
+from featsift.report.sections.survival import section
 
 pytestmark = pytest.mark.filterwarnings("ignore::featsift.Notice")
 
@@ -114,7 +116,24 @@ def test_select_and_predict(run):
     result = Result.load("out")
     assert "g1" in result.features
     assert list(pd.read_csv("out/panel.csv"))[-2:] == ["status", "months"]
-    assert "Cox" in Path("out/report.html").read_text(encoding="utf-8")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("Kaplan-Meier", "Hazard ratios", "Calibration at time 24"))
+    held_out = pd.read_csv("out/held_out.csv").query("repeat == 1")
+    assert np.array_equal(held_out["risk group"] == "high", result.training.held_out.values[0] > 0)
+    shown = section(result).values
+    high = held_out[held_out["risk group"] == "high"]
+    assert shown["groups"][1]["n_events"] == high["observed event"].sum()
+    curve = SurvfuncRight(high["observed time"], high["observed event"])
+    assert shown["groups"][1]["chance"][0] == pytest.approx(
+        curve.surv_prob[curve.surv_times <= 24][-1]
+    )
+    middle = cohort().median().to_frame().T.filter(like="g")
+    risks = result.predict(
+        pd.concat([middle, middle.assign(g1=middle.g1 + 0.1)], ignore_index=True)
+    )
+    assert shown["ratios"][0].ratio == pytest.approx(
+        np.exp(np.ptp(risks) * 10 * cohort().g1.std()), rel=0.05
+    )
 
     new = cohort(60, seed=1)
     new.loc[0, "months"] = np.nan

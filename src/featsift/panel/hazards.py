@@ -21,6 +21,7 @@ def with_baseline(formula: LinearModel, panel: Dataset) -> CoxModel:
         **asdict(replace(formula, intercepts=[formula.intercepts[0] - middle])),
         event_times=baseline.times,
         baseline_hazard=baseline.levels,
+        spreads=formula.standardiser().transform(panel, np.float64).std(axis=0),
         last_time=float(outcome.times.max()),
         timeline=outcome.timeline,
     )

@@ -145,18 +145,21 @@ class CoxModel(LinearModel, tag="cox"):
     """The sum is the risk: the log of the hazard ratio to the median training sample.
 
     That sample's cumulative hazard is the `baseline_hazard`, from each of the `event_times` on. The
-    chance of no event by a time is exp(-that hazard * exp(risk)).
+    chance of no event by a time is exp(-that hazard * exp(risk)). `spreads` are the terms' standard
+    deviations in training.
     """
 
     event_times: Floats
     baseline_hazard: Floats
+    spreads: Floats
     last_time: float
     timeline: Timeline
 
     def __post_init__(self) -> None:
         super().__post_init__()
         steps = self.event_times, self.baseline_hazard
-        self._require(len(steps[0]) == len(steps[1]), *((np.diff(s) >= 0).all() for s in steps))
+        do_rise = all((np.diff(one) >= 0).all() for one in steps)
+        self._require(len(steps[0]) == len(steps[1]), do_rise, len(self.spreads) == len(self.terms))
 
     def survival(self, risks: Floats, times: Any) -> Floats:
         """The chances of no event, of shape (n_risks, n_times)."""
@@ -176,9 +179,12 @@ class CoxModel(LinearModel, tag="cox"):
         return np.where(risks > 0, "high", "low")
 
     def details(self, found: Predictions, times: Sequence[float] | None = None) -> dict[str, Array]:
-        times = [self.timeline.horizon] if times is None else np.atleast_1d(times).tolist()
-        chances = zip(times, self.survival(found.values, times).T, strict=True)
-        columns = {f"survival at {time:.10g}": chance for time, chance in chances}
+        if times is None:
+            times, chances = [self.timeline.horizon], found.scores[:, [self.timeline.place]]
+        else:
+            chances = self.survival(found.values, times)
+        pairs = zip(np.atleast_1d(times), chances.T, strict=True)
+        columns = {f"survival at {time:.10g}": chance for time, chance in pairs}
         return {"risk group": self.risk_groups(found.values), **columns}
 
     def _predict(self, values: Floats) -> Predictions:

@@ -16,6 +16,7 @@ SECTIONS = (
     "panel",
     "sizes",
     "performance",
+    "survival",
     "baselines",
     "features",
     "search",

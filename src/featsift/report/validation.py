@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from featsift.assess.performance import HEADLINES
+from featsift.data.outcomes import Survival
 from featsift.report import scores
 from featsift.report.charts import BLUE, GREY, Axis, Chart, Figure
+from featsift.report.follow_up import follow_up_figures
 from featsift.report.html import render
 from featsift.report.plots import Plots
 from featsift.report.section import MOST_CLASSES, MOST_FEATURES
@@ -32,6 +34,8 @@ def validation_page(result: Findings, cohort: Cohort) -> tuple[str, list[Figure]
     assert score is not None
     shifts = _shifts(result, cohort)
     plots = Plots(score.judge, score.repeated, score.figures).figures()
+    if isinstance(score.outcome, Survival):
+        plots += follow_up_figures(score.outcome, score.repeated, result.data.time or "Time")
     moved = [_shift_figure(result, shifts)] if shifts else []
     confusion = score.outcome.confusion(score.predictions.values)
     is_small = confusion is not None and len(confusion) <= MOST_CLASSES

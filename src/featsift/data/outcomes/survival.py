@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri_exp
 
 from featsift.data.outcomes.base import Estimate, Outcome, Predictions, wilson_interval
 from featsift.data.outcomes.concordance import count_pairs
@@ -132,9 +133,18 @@ class Survival(Outcome):
         """Martingale residuals: each row's events, less those expected from its time alone."""
         return self.events - self.risk_sets.expected(np.zeros(self.n_rows))
 
-    @property
+    @cached
     def target(self) -> Floats:
-        return self.residuals / (self.residuals.std() or 1)
+        """The normal score of each time, earliest highest; if censored, the mean of those after it.
+
+        Martingale residuals are skewed, and least squares learns less from them.
+        """
+        least = 0.5 / self.n_rows
+        hazards = (self.events - self.residuals - least * self.events).clip(least)
+        scores, shares = ndtri_exp(-hazards), np.exp(-hazards)
+        later = -np.exp(-np.square(scores) / 2) / np.sqrt(2 * np.pi) / shares
+        target = np.where(self.events, scores, later)
+        return (target - target.mean()) / (target.std() or 1)
 
     @property
     def responses(self) -> Floats:
