@@ -19,8 +19,8 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
-LAYERS = """cli api report result assess panel methods scores learners datasets io prepare data
-runtime errors"""
+LAYERS = """cli api report result assess panel methods scores learners datasets io prepare design
+data runtime errors"""
 
 
 def blocks(text, language):

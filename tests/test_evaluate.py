@@ -101,11 +101,12 @@ def test_noise_is_no_better_than_chance_although_the_search_looks_good():
     assert not found.is_stable
 
 
-def test_replicates_only_look_like_signal_without_groups():
+def test_replicates_are_no_signal_with_or_without_groups():
     rng = np.random.default_rng(1)
     groups = np.repeat(np.arange(24), 4)
     X, y = rng.normal(size=(24, 300))[groups] + rng.normal(0, 0.05, (96, 300)), groups % 2
-    assert evaluate(anova(20), X, y, **QUICK).has_signal
+    with pytest.warns(Notice, match="96 rows look like copies or replicates"):
+        assert not evaluate(anova(20), X, y, **QUICK).has_signal
     assert not evaluate(anova(20), X, y, groups=groups, **QUICK).has_signal
 
 
@@ -118,7 +119,7 @@ class Spy(SelectKBest):
 
 
 def test_other_selectors_get_groups_and_gaps_filled_from_training_rows_alone():
-    X, y = np.random.default_rng(2).normal(size=(40, 3)), np.arange(40) % 2
+    X, y = np.random.default_rng(2).normal(size=(40, 3)), np.arange(40) // 2 % 2
     X[::4, 0] = np.nan
     evaluate(Spy(k=1), X, y, groups=np.arange(40) // 2, **QUICK)
     assert len(Spy.seen) == 11

@@ -42,10 +42,10 @@ def test_uses_the_model_that_was_evaluated(run, cohorts, target, model):
     old, new = (t[["patient", "g1", "g2", "g5", "site", target]] for t in cohorts)
     old.to_csv("old.csv", index=False)
     new.iloc[:, ::-1].to_csv("new.csv", index=False)
-    run(f"{SELECT} --target {target} --model {model}")
+    run(f"{SELECT} --target {target} --model {model} --trust site")
     assert "On the 30 with a known outcome" in run("predict o new.csv")
     selector = make_selector("anova", n_features_to_select=3)
-    quick = {"n_folds": 2, "n_repeats": 1, "details": False, "random_state": 0}
+    quick = {"n_folds": 2, "n_repeats": 1, "details": False, "random_state": 0, "trust": ["site"]}
     expected = evaluate(selector, old.iloc[:, 1:-1], old[target], model=model, **quick)
     assert "site" in expected.features["feature"].tolist()
     found = pd.read_csv("o/predictions.csv")

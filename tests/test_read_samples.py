@@ -128,25 +128,6 @@ def test_excel_dates_are_pointed_out_and_left(read):
     assert "into dates or numbers: '1-Mar'" in table.notes[-1]
 
 
-@pytest.mark.parametrize("numeric", [False, True])
-def test_only_a_column_that_nearly_decides_the_outcome_is_named(read, numeric):
-    rng = np.random.default_rng(0)
-    ids, y = [f"S{i}" for i in range(40)], np.arange(40) // 20
-    sheet = pd.DataFrame(
-        {
-            "id": ids,
-            "class": y + rng.normal(0, 0.1, 40) if numeric else y,
-            "batch": np.where(np.arange(40) < 19, "May", "June"),
-            "cage": rng.permutation(40) // 3,
-            "age": rng.normal(60, 9, 40),
-        }
-    )
-    data = pd.DataFrame(rng.normal(size=(3, 40)), list("abc"), ids)
-    notes = [note for note in read(data.to_csv(), sheet.to_csv()).notes if "decides" in note]
-    assert len(notes) == 1
-    assert "'batch'" in notes[0]
-
-
 def test_raw_counts_are_pointed_out_and_can_be_scaled(read):
     counts = pd.DataFrame(np.random.default_rng(0).poisson([50, 100, 300], (60, 3)))
     counts = counts.add_prefix("g", axis=0).set_axis(["S1", "S2", "S3"], axis=1)
@@ -170,6 +151,12 @@ def test_command_options_are_the_readers_keywords():
         "path",
         "target",
         "group",
+        "time",
+        "event",
+        "batch",
+        "where",
+        "classes",
+        "expected_events",
         "keep",
         "drop",
         "target_optional",

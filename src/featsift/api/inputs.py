@@ -22,7 +22,12 @@ def source_name(X: Any) -> str:
 
 
 def as_table(
-    X: Any, y: Any = None, groups: Any = None, task: Task = "auto", **reading: Any
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    task: Task = "auto",
+    batch: Any = None,
+    **reading: Any,
 ) -> Table:
     """Read a file, or a DataFrame that holds its own `target`. Anything else is taken as it is."""
     if isinstance(groups, str):
@@ -32,12 +37,16 @@ def as_table(
     if is_file(X) or (isinstance(X, pd.DataFrame) and reading.get("target")):
         if y is not None or groups is not None:
             raise InputError("Name the table's own columns, with target= and group=.")
-        return read_table(X, **reading)
+        if batch is None or isinstance(batch, str):
+            return read_table(X, batch=batch, **reading)
+        return replace(read_table(X, **reading), batch=batch)
     keep = reading.pop("keep", None)
     if reading:
         raise InputError(f"{listed(reading)} apply only to a file, or a DataFrame with target=.")
     if isinstance(X, Table):
-        return replace(X, keep=X.keep if keep is None else keep)
+        return replace(
+            X, keep=X.keep if keep is None else keep, batch=X.batch if batch is None else batch
+        )
     X = as_frame_or_array(X)
     n_rows, rows = X.shape[0], getattr(X, "index", None)
     names = X.columns if rows is not None else [f"x{i}" for i in range(X.shape[1])]
@@ -61,6 +70,7 @@ def as_table(
         y=column(y, "y"),
         groups=column(groups, "groups"),
         keep=[] if keep is None else keep,
+        batch=X[batch] if isinstance(batch, str) and batch in names else column(batch, "batch"),
     )
 
 

@@ -73,6 +73,8 @@ class Result(Findings):
         y: Any = None,
         *,
         groups: Any = None,
+        batch: Any = None,
+        one_batch: bool = False,
         ignore_scale: bool = False,
         as_is: bool = False,
         times: Sequence[float] | None = None,
@@ -86,6 +88,11 @@ class Result(Findings):
             Features are found by name. An array must have all the columns of the training array.
         y, groups : array-like, optional
             The outcome and the subjects. By default the table's columns of the training names.
+        batch : array-like or str, optional
+            Each sample's batch, or its column. Each batch is then corrected, which assumes that it
+            has the training samples' mix of outcomes. Otherwise each sample is predicted alone.
+        one_batch : bool
+            Correct all the samples as one batch.
         ignore_scale : bool
             Go on although the values look to be on another scale.
         as_is : bool
@@ -112,7 +119,9 @@ class Result(Findings):
         elif np.shape(new)[1:] not in {(), (self.data.n_features,)} and not hasattr(new, "columns"):
             raise InputError(f"Pass all {self.data.n_features} columns, or a table with names.")
         task: Any = self.data.task
-        table = as_table(new, y, groups, task, **reading)
+        table = as_table(new, y, groups, task, batch, **reading)
+        if one_batch:
+            table.batch = pd.Series("new", table.sample_ids)
         named = ("target", target, table.y), ("time", time, table.y), ("group", group, table.groups)
         for key, name, found in named:
             if name and found is None:

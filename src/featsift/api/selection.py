@@ -12,7 +12,7 @@ from featsift.assess.dispatch import Stopped, fingerprint
 from featsift.assess.study import cross_validate, fit_final, plan_study
 from featsift.assess.thresholds import set_threshold
 from featsift.data.dataset import Dataset, Task
-from featsift.errors import notify, option, recording_notices
+from featsift.errors import notify, recording_notices
 from featsift.io import Table
 from featsift.methods import DEFAULT_METHOD, make_selector, method_name
 from featsift.methods.base import mention_oddities
@@ -32,6 +32,8 @@ def select(
     y: Any = None,
     *,
     groups: Any = None,
+    batch: Any = None,
+    trust: Sequence[str] | None = None,
     method: Any = DEFAULT_METHOD,
     n_features_to_select: int | None = None,
     max_features: int | None = None,
@@ -94,7 +96,9 @@ def select(
     seed, source = as_seed(random_state), source or source_name(X)
     with recording_notices() as notices, use_threads(n_jobs):
         task = getattr(selector, "task", task) if task == "auto" else task
-        table = as_table(X, y, groups, task, **reading, **({} if keep is None else {"keep": keep}))
+        table = as_table(
+            X, y, groups, task, batch, **reading, **({} if keep is None else {"keep": keep})
+        )
         data = check_table(table, task)
         data = data.at_horizon(horizon)
         (on_read or _pass_on_notes)(table, data, source)
@@ -106,15 +110,17 @@ def select(
             keep=table.keep if len(table.keep) else None,
             prepare=prepare,
             model=model,
+            trust=trust or None,
         )
         if panel.random_state is None:
             panel.random_state = seed
-        study = plan_study(data, panel, positive, seed, cv=cv, with_folds=evaluate)
+        design = panel.review(data, table.batch, facts=table.facts, samples=table.sample_ids)
+        study = plan_study(design, panel, positive, seed, cv=cv, with_folds=evaluate)
         goal = None if threshold is None else Goal.parse(threshold, data.outcome, study.positive)
         share = None if prevalence is None else read_prevalence(prevalence, study.positive)
         folder = tested = None
         if out is not None:
-            run = fingerprint(data, panel, study.positive, study.seeds)
+            run = fingerprint(design.data, panel, study.positive, study.seeds)
             default = Path(f"featsift-{source.split('.')[0]}")
             path = None if out == "auto" else Path(out)
             folder = OutputFolder.claim(path, default, FILES, overwrite, run)
@@ -136,12 +142,8 @@ def select(
                 is_partial, evaluation = True, None
         if goal and not tested:
             notify("The run stopped before the threshold was set, so classes are weighed equally.")
-        for row in final.features:
-            if row.may_leak:
-                notify(
-                    f"{row.feature!r} gives the outcome exactly, so it may leak the target. If it "
-                    f"would not be known before the outcome, leave it out with {option('drop')}."
-                )
+        for caution in [] if evaluation else final.doubts + final.wild_cells:
+            notify(caution)
         selection = final.training.selection
         result = Result(
             command=command,

@@ -18,7 +18,7 @@ from featsift.assess.splits import MIN_FITS, check_repeats, plan_splits
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Task
 from featsift.data.folds import Fold, make_holdout
-from featsift.data.outcomes import Outcome
+from featsift.design.review import Design, review_design
 from featsift.errors import InputError, notify
 from featsift.learners.estimator import refuse_fitted_parts
 from featsift.learners.measures import MEASURES
@@ -41,6 +41,7 @@ def compare(
     y: Any = None,
     *,
     groups: Any = None,
+    trust: Sequence[str] | None = None,
     task: Task = "auto",
     prepare: Prepare = "auto",
     model: Any = "auto",
@@ -85,16 +86,22 @@ def compare(
     if front_scoring is not None and front_scoring not in MEASURES:
         raise InputError(f"front_scoring is {front_scoring!r}. Choose from {', '.join(MEASURES)}.")
     seed = draw_seed(make_rng(random_state))
+    kept = [name for one in selectors.values() for name in getattr(one, "keep", None) or ()]
     tasks: dict[Key, FoldTask] = {}
     failures: dict[Key, str] = {}
     shapes = {}
     for name, given in _name_datasets(data, y, groups).items():
         try:
             dataset = check_dataset(*given[:2], groups=(*given, None, None)[2], task=task)
-            splits = _make_splits(dataset.outcome, n_folds, n_repeats, test_share, seed)
+            with use_threads(n_jobs):
+                design = review_design(dataset, keep=kept, trust=trust)
+            dataset = design.data
+            splits = _make_splits(design, n_folds, n_repeats, test_share, seed)
         except ValueError as error:
             failures |= {(name, method, 0): str(error) for method in selectors}
             continue
+        for doubt in design.doubts:
+            notify(f"On {name}: {doubt}")
         share = np.mean([len(test) for _, test in splits]) / dataset.n_rows
         shapes[name] = dataset.n_rows, dataset.n_features, dataset.outcome.task, share
         if fronts and dataset.n_rows * max(share, 1 - share) > FRONT_ROWS:
@@ -110,7 +117,12 @@ def compare(
         for split, fold in enumerate(splits):
             own_sizes = list(map(int, sizes[name, split] if isinstance(sizes, Mapping) else sizes))
             protocol = Protocol(
-                own_sizes, fronts=fronts, front_scoring=front_scoring, all_rows=True, may_fail=True
+                own_sizes,
+                fronts=fronts,
+                front_scoring=front_scoring,
+                all_rows=True,
+                may_fail=True,
+                links_neighbours=design.links_neighbours,
             )
             for method, panel in panels.items():
                 arguments = fold, panel, protocol, (seed + split) % 2**31
@@ -166,12 +178,14 @@ def _name_datasets(data: Any, y: Any, groups: Any) -> dict[str, tuple[Any, ...]]
 
 
 def _make_splits(
-    outcome: Outcome, n_folds: int, n_repeats: int | None, test_share: float | None, seed: int
+    design: Design, n_folds: int, n_repeats: int | None, test_share: float | None, seed: int
 ) -> list[Fold]:
     rng = np.random.default_rng(seed)
     if test_share is None:
-        return plan_splits(outcome, n_folds, n_repeats, rng).folds
-    return [make_holdout(outcome, test_share, rng) for _ in range(n_repeats or MIN_FITS)]
+        return plan_splits(design, n_folds, n_repeats, rng).folds
+    return [
+        make_holdout(design.data.outcome, test_share, rng) for _ in range(n_repeats or MIN_FITS)
+    ]
 
 
 def _judge(subset: Subset, task: FoldTask) -> dict[str, Any]:

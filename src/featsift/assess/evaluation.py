@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from featsift.assess.findings import CAVEATS, BatchScore, Status
 from featsift.assess.performance import Added
 from featsift.assess.verdict import STABLE_FROM
 from featsift.data.folds import Fold
-from featsift.data.outcomes import Predictions
-from featsift.errors import InputError
+from featsift.data.outcomes import Outcome, Predictions
+from featsift.errors import InputError, notify
 from featsift.panel.estimators import PanelEstimator
 from featsift.panel.models import AnyModel
 from featsift.runtime.arrays import Array, Floats, Indices
@@ -27,9 +28,15 @@ class Evaluation:
         The 95% interval for the error of the final panel and model on new samples.
     chance : float
         The error of guessing.
+    status : {"signal", "none", "doubtful"}
+        "none" unless the whole interval beats chance, and "doubtful" if the design may be why.
     verdict : str
     added : record or None
         With kept features: a `measure` of those `alone`, and the panel's `gain` in it.
+    cautions : list of str
+        The reasons for any doubt, and then cells that look like slips.
+    batches : list of BatchScore
+        Each batch's own figures. All the others are within batches too.
     measures : dict
         Held-out accuracy, AUC, sensitivity and so on, or RMSE and so on.
     positive : label or None
@@ -45,7 +52,7 @@ class Evaluation:
     frequency : ndarray of shape (n_features,)
         The share of the folds that chose each column.
     stability : float
-        Nogueira's index of the folds' panels without kept features: 1 if all agree, 0 if random.
+        How far separate studies would agree on the panel, from 0 to 1, kept features aside.
     stability_interval : (float, float)
     features : DataFrame
         The final panel: each feature's frequency, direction of effect and stand-ins.
@@ -61,13 +68,18 @@ class Evaluation:
         Each row's held-out class number or outcome and its class scores, per repeat.
     held_out_rows : ndarray
         The rows that those are for: all, unless `cv` never held some out.
+    outcome : Outcome
+        Those rows' outcome, with the sets and batches by which they were judged.
     """
 
     error: float
     interval: tuple[float, float]
     chance: float
+    status: Status
     verdict: str
     added: Added | None
+    cautions: list[str]
+    batches: list[BatchScore]
     measures: dict[str, float]
     positive: Any
     confusion: pd.DataFrame | None
@@ -83,6 +95,7 @@ class Evaluation:
     subsets: list[Indices]
     held_out: Predictions
     held_out_rows: Indices
+    outcome: Outcome
 
     @property
     def selector(self) -> Any:
@@ -99,8 +112,7 @@ class Evaluation:
 
     @property
     def has_signal(self) -> bool:
-        """Whether the whole interval is better than chance."""
-        return self.interval[1] < self.chance
+        return self.status == "signal"
 
     @property
     def is_stable(self) -> bool:
@@ -110,9 +122,14 @@ class Evaluation:
         """Predict new samples. A DataFrame's columns are matched by name."""
         if self.model is None:
             raise InputError("The selector chose no feature, so there is no model to predict with.")
+        if caveat := CAVEATS.get(self.status):
+            notify(" ".join([caveat, *self.cautions]))
         return self.panel.predict(X)
 
     def __repr__(self) -> str:
         measures = ", ".join(f"{name} {value:.3g}" for name, value in self.measures.items())
         panel = self.features[["feature", "frequency", "direction"]]
-        return f"{self.verdict}\n\n{measures}\n\n{panel.to_string(index=False, max_rows=30)}"
+        cautions = "".join(f"\nCaution: {caution}" for caution in self.cautions)
+        return (
+            f"{self.verdict}{cautions}\n\n{measures}\n\n{panel.to_string(index=False, max_rows=30)}"
+        )

@@ -1,6 +1,25 @@
-"""What an assessment says of a feature. A saved result holds these, so they import little."""
+"""Parts of an assessment that a saved result holds, and which therefore import little."""
+
+from typing import Literal, TypeAlias
 
 from featsift.runtime.records import Record
+
+Status: TypeAlias = Literal["signal", "none", "doubtful"]
+# What every later prediction says first.
+CAVEATS = {
+    "none": "This panel was no better than chance on held-out samples. Do not rely on it.",
+    "doubtful": "This panel's status is doubtful: the design of its study may explain it.",
+}
+
+
+class BatchScore(Record):
+    """Its error is None if the outcome does not vary within it."""
+
+    batch: str
+    n_samples: int
+    error: float | None
+    interval: tuple[float, float] | None
+    measures: dict[str, float]
 
 
 class StandIn(Record):

@@ -8,6 +8,7 @@ from featsift.assess.fronts import FrontErrors, score_front
 from featsift.data.dataset import Dataset
 from featsift.data.folds import Fold
 from featsift.data.outcomes import Predictions
+from featsift.design.review import link_afresh
 from featsift.errors import InputError
 from featsift.learners.estimator import seeded
 from featsift.panel.estimators import PanelEstimator
@@ -26,6 +27,8 @@ class Protocol:
         Predict from the subsets of these sizes too.
     all_rows : bool
         Predict the training rows as well, in the table's order.
+    links_neighbours : bool
+        The outcome's links join near neighbours, and are made again among the training rows.
     may_fail : bool
         Return an error as the fold's `failure`, so that other folds go on.
     """
@@ -36,6 +39,7 @@ class Protocol:
     front_scoring: str | None = None
     all_rows: bool = False
     may_fail: bool = False
+    links_neighbours: bool = False
 
 
 class Subset(Record):
@@ -68,7 +72,8 @@ def run_fold(
 def _run_fold(
     data: Dataset, fold: Fold, panel: PanelEstimator, protocol: Protocol, seed: int
 ) -> FoldResult:
-    training = seeded(panel, seed).train(data.take_rows(fold[0]))
+    train = data.take_rows(fold[0])
+    training = seeded(panel, seed).train(link_afresh(train) if protocol.links_neighbours else train)
     selection = training.selection
     test = data if protocol.all_rows else data.take_rows(fold[1])
     chosen = Subset(columns=selection.chosen, predictions=training.panel.predict(test))

@@ -7,6 +7,8 @@ variance counts the first alone and covers too rarely, so it is inflated. The fa
 simulated studies, and benchmarks/honesty.py checks them on others.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -15,24 +17,26 @@ from featsift.runtime.arrays import Array, Floats
 
 # Towards a lower and a higher error. The final model learns from more rows than a fold's does.
 _INFLATIONS = (3.0, 2.0)
+# Standard errors by which the losses within sets must correlate.
+_CORRELATED_FROM = 1.65
 
 
 def _variance(losses: Floats, outcome: Outcome) -> float:
-    """The variance of the weighted mean, with each subject as one sample."""
+    """The variance of the weighted mean, which allows for any correlation within a linked set."""
     excess = losses - outcome.expected_losses(losses)
-    totals = np.bincount(outcome.subjects, excess * outcome.weights)
+    totals = np.bincount(outcome.sets, excess * outcome.error_weights)
     return float(totals @ totals) * len(totals) / max(len(totals) - 1, 1)
 
 
 def _mean_and_variance(losses: Floats, outcome: Outcome) -> tuple[float, float]:
     # Averaging the repeats hides how much single models differ, and the user gets a single model.
     variance = np.mean([_variance(repeat, outcome) for repeat in losses])
-    return float(losses.mean(axis=0) @ outcome.weights), float(variance)
+    return float(losses.mean(axis=0) @ outcome.error_weights), float(variance)
 
 
 def _reach(outcome: Outcome, inflations: tuple[float, float]) -> Floats:
     """Standard errors from the estimate to each end of the interval, the first negative."""
-    return stdtrit(max(outcome.n_subjects - 1, 1), [0.025, 0.975]) * np.sqrt(inflations)
+    return stdtrit(max(outcome.n_sets - 1, 1), [0.025, 0.975]) * np.sqrt(inflations)
 
 
 def reach(outcome: Outcome, is_fixed_model: bool) -> Floats:
@@ -43,6 +47,18 @@ def reach(outcome: Outcome, is_fixed_model: bool) -> Floats:
 def _losses(predicted: Array, outcome: Outcome) -> Floats:
     repeats = enumerate(np.atleast_2d(predicted))
     return np.array([outcome.in_repeat(number).losses(values) for number, values in repeats])
+
+
+def without_idle_links(predicted: Array, outcome: Outcome) -> Outcome:
+    """Linked sets stay the units of the variance only if their subjects' losses go together."""
+    losses = _losses(predicted, outcome).mean(axis=0)
+    excess = (losses - outcome.expected_losses(losses)) * outcome.error_weights
+    own = np.bincount(outcome.subjects, excess)
+    sets = outcome.sets[np.unique(outcome.subjects, return_index=True)[1]]
+    sums, squares, fourths = (np.bincount(sets, own**power) for power in (1, 2, 4))
+    # Twice the products of the pairs within sets, and their standard error if all are independent.
+    shared, noise = (sums**2 - squares).sum(), np.sqrt(2 * np.abs(squares**2 - fourths).sum())
+    return outcome if shared > _CORRELATED_FROM * noise else replace(outcome, links=None)
 
 
 def estimate_error(predicted: Array, outcome: Outcome, *, is_fixed_model: bool = False) -> Estimate:

@@ -223,5 +223,5 @@ def _jackknife(
 
 def _deal(outcome: Outcome, n_sets: int) -> Indices:
     """Each row's set. Subjects are dealt at random, so that a sorted file cannot even them out."""
-    order = np.random.default_rng(0).permutation(outcome.n_subjects)
-    return (order % n_sets)[outcome.subjects]
+    order = np.random.default_rng(0).permutation(outcome.n_sets)
+    return (order % n_sets)[outcome.sets]

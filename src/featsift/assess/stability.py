@@ -68,6 +68,17 @@ def nogueira(subsets: Sequence[ArrayLike], n_features: int, confidence: float = 
     return Stability(float(value), (float(low), float(high)))
 
 
+def between_studies(among_folds: Stability, overlap: float) -> Stability:
+    """What separate studies would give, from folds that share `overlap` of their samples.
+
+    A feature changes sides when its score crosses the threshold. How often that happens grows with
+    the distance between two folds' scores, and so with the root of their unshared part.
+    """
+    figures = 1 - (1 - np.array([among_folds.value, *among_folds.interval])) / np.sqrt(1 - overlap)
+    value, low, high = np.maximum(figures, 0).tolist()
+    return Stability(value, (low, high))
+
+
 def _membership(subsets: Sequence[ArrayLike], n_features: int | None = None) -> Any:
     """A sparse table of ones: a row per subset, and a column per feature that any of them has."""
     if len(subsets) < 2:

@@ -1,7 +1,8 @@
 """How a panel will do on new samples, measured by building all of it again in every fold."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -10,19 +11,22 @@ import numpy as np
 import pandas as pd
 
 from featsift.assess.baselines import KEPT_ALONE, baseline_rows
+from featsift.assess.batches import score_batches
+from featsift.assess.cautions import find_leaks, find_wild_cells
 from featsift.assess.describe import describe_panel
 from featsift.assess.dispatch import FoldTask, fingerprint, run_folds
 from featsift.assess.evaluation import Evaluation
 from featsift.assess.findings import ChosenFeature
 from featsift.assess.holdout import FoldResult, Protocol
-from featsift.assess.intervals import estimate_error
+from featsift.assess.intervals import estimate_error, without_idle_links
 from featsift.assess.performance import Judge
 from featsift.assess.splits import Splits, plan_splits
-from featsift.assess.stability import Stability, nogueira
-from featsift.assess.verdict import write_verdict
-from featsift.data.checks import check_dataset
+from featsift.assess.stability import Stability, between_studies, nogueira
+from featsift.assess.verdict import judge, write_verdict
+from featsift.data.checks import check_dataset, row_labels
 from featsift.data.dataset import Dataset, Task
 from featsift.data.outcomes import Predictions
+from featsift.design.review import Design
 from featsift.errors import notify
 from featsift.learners.estimator import refuse_fitted_parts, seeded
 from featsift.methods.base import mention_oddities
@@ -41,11 +45,15 @@ _BUSY_SHARE = 0.7
 class Study:
     """The checked plan of an evaluation. `seeds` are the final fit's, and then each fold's."""
 
-    data: Dataset
+    design: Design
     panel: PanelEstimator
     positive: int | None
     splits: Splits
     seeds: list[int]
+
+    @property
+    def data(self) -> Dataset:
+        return self.design.data
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +63,14 @@ class FinalFit:
     panel: PanelEstimator
     training: Training
     features: list[ChosenFeature]
+    doubts: list[str]
+    wild_cells: list[str]
     seconds: float
     fills_cores: bool
 
 
 def plan_study(
-    data: Dataset,
+    design: Design,
     panel: PanelEstimator,
     positive: Any,
     random_state: Seed,
@@ -71,13 +81,14 @@ def plan_study(
     with_folds: bool = True,
 ) -> Study:
     """Check every option, before any work."""
+    data = design.data
     code, rng = data.outcome.positive_class(positive), make_rng(random_state)
     seed, splits = draw_seed(rng), Splits([])
     if with_folds:
         refuse_fitted_parts(panel)
-        splits = plan_splits(data.outcome, n_folds, n_repeats, rng, cv)
+        splits = plan_splits(design, n_folds, n_repeats, rng, cv)
         splits.judge(data.outcome)
-    return Study(data, panel, code, splits, [seed, *(draw_seed(rng) for _ in splits.folds)])
+    return Study(design, panel, code, splits, [seed, *(draw_seed(rng) for _ in splits.folds)])
 
 
 def fit_final(study: Study) -> FinalFit:
@@ -87,7 +98,11 @@ def fit_final(study: Study) -> FinalFit:
     offered = (time.perf_counter() - start) * n_threads()
     used = min(time.process_time() - cpu_start, offered)
     features = describe_panel(training, study.positive)
-    return FinalFit(panel, training, features, used, used >= _BUSY_SHARE * offered)
+    doubts = study.design.doubts + find_leaks(study.design, features, panel.trust or ())
+    wild_cells = find_wild_cells(study.design, training.selection.chosen)
+    return FinalFit(
+        panel, training, features, doubts, wild_cells, used, used >= _BUSY_SHARE * offered
+    )
 
 
 def cross_validate(
@@ -100,6 +115,7 @@ def cross_validate(
 ) -> Evaluation:
     data, folds = study.data, study.splits.folds
     protocol = Protocol(_sizes(final.training.selection), baselines=True) if details else Protocol()
+    protocol = replace(protocol, links_neighbours=study.design.links_neighbours)
     if details and len(folds[0][0]) > (most := baseline_rows(data)):
         notify(f"The baseline of all features is trained on a random {most:,} rows.")
     run = fingerprint(data, study.panel, protocol, folds, study.seeds) if checkpoint else "fold"
@@ -133,6 +149,8 @@ def _summarise(
     data, pool, selection = study.data, study.splits.pool, final.training.selection
     outcome = study.splits.judge(data.outcome)
     values, scores = map(pool, zip(*(one.panel.predictions for one in results), strict=True))
+    if not study.design.has_drift:
+        outcome = without_idle_links(values, outcome)
     baselines = {
         name: Predictions(*map(pool, zip(*(one.baselines[name] for one in results), strict=True)))
         for name in results[0].baselines
@@ -143,6 +161,7 @@ def _summarise(
     stability = Stability(np.nan, (np.nan, np.nan))
     if len(subsets) > 1:
         stability = nogueira([np.flatnonzero(np.isin(free, s)) for s in subsets], max(len(free), 1))
+        stability = between_studies(stability, study.splits.overlap)
     estimate, kept = estimate_error(values, outcome), baselines.get(KEPT_ALONE)
     added = kept and Judge(outcome, study.positive).added(Predictions(values, scores), kept)
     measures = [
@@ -156,7 +175,7 @@ def _summarise(
     features["stand_ins"] = [
         list(map(msgspec.structs.astuple, row.stand_ins)) for row in final.features
     ]
-    front, curve = selection.front, []
+    front, batch, curve = selection.front, study.design.batch, []
     own = {} if front is None else dict(zip(front.sizes.tolist(), front.errors, strict=True))
     for place, size in enumerate(protocol.sizes):
         parts = [part.predictions.values for one in results if (part := one.by_size[place])]
@@ -169,8 +188,15 @@ def _summarise(
         error=estimate.error,
         interval=(estimate.low, estimate.high),
         chance=outcome.chance,
-        verdict=write_verdict(outcome, estimate, stability.value, added),
+        status=judge(estimate, outcome.chance, final.doubts),
+        verdict=write_verdict(outcome, estimate, stability.value, added, final.doubts),
         added=added,
+        cautions=final.doubts + final.wild_cells,
+        batches=[]
+        if batch is None
+        else score_batches(
+            outcome, Predictions(values, scores), batch.iloc[study.splits.rows], study.positive
+        ),
         measures=pd.DataFrame(measures).mean().to_dict(),
         positive=None if study.positive is None else outcome.classes[study.positive],
         confusion=outcome.confusion(values),
@@ -190,6 +216,7 @@ def _summarise(
         subsets=subsets,
         held_out=Predictions(values, scores),
         held_out_rows=study.splits.rows,
+        outcome=outcome,
     )
 
 
@@ -199,6 +226,8 @@ def evaluate(
     y: Any = None,
     *,
     groups: Any = None,
+    batch: Any = None,
+    trust: Sequence[str] | None = None,
     model: Any = "auto",
     positive: Any = None,
     horizon: float | None = None,
@@ -226,12 +255,16 @@ def evaluate(
     y : array-like of shape (n_samples,)
     groups : array-like of shape (n_samples,), optional
         Each row's subject. Pass it whenever a subject gives several rows.
+    batch : array-like of shape (n_samples,) or str, optional
+        Each row's batch or cohort, or the column of X that has it.
+    trust : list of str, optional
+        Columns that are no batch, confounder or leak, although they look like one.
     model : {"auto", "linear", "kernel", "forest"} or estimator, default="auto"
         What predicts from the standardised panel. "auto" is logistic or ridge regression, unless
         inner cross-validation clearly prefers a support vector machine.
     positive : label, optional
-        The class for sensitivity and specificity; by default the last of two in sorted order,
-        unless that is called control, normal, healthy or the like.
+        The class for sensitivity and specificity; by default the one of two that is not named
+        like a control, or else the rarer.
     horizon : float, optional
         For survival, the time at which AUC and calibration are given. By default a round time by
         which two thirds of the events have happened.
@@ -256,12 +289,13 @@ def evaluate(
     """
     task = getattr(selector, "task", "auto") if task == "auto" else task
     data = check_dataset(X, y, groups=groups, task=task).at_horizon(horizon)
-    panel = as_panel(selector, data.outcome, model=model)
-    study = plan_study(
-        data, panel, positive, random_state, n_folds=n_folds, n_repeats=n_repeats, cv=cv
-    )
+    panel = as_panel(selector, data.outcome, model=model, trust=trust)
     mention_oddities(data)
     with use_threads(n_jobs):
+        design = panel.review(data, batch, samples=row_labels(X))
+        study = plan_study(
+            design, panel, positive, random_state, n_folds=n_folds, n_repeats=n_repeats, cv=cv
+        )
         final = fit_final(study)
         return cross_validate(
             study, final, details=details, checkpoint=checkpoint, scheduler=scheduler

@@ -1,5 +1,6 @@
 """The evaluation in plain words."""
 
+from featsift.assess.findings import Status
 from featsift.assess.performance import Added
 from featsift.data.outcomes import Estimate, Outcome
 from featsift.runtime.text import decimals_apart
@@ -8,18 +9,32 @@ from featsift.runtime.text import decimals_apart
 STABLE_FROM = 0.4
 
 
+def judge(estimate: Estimate, chance: float, doubts: list[str]) -> Status:
+    return "none" if estimate.high >= chance else "doubtful" if doubts else "signal"
+
+
 def write_verdict(
-    outcome: Outcome, estimate: Estimate, stability: float, added: Added | None
+    outcome: Outcome,
+    estimate: Estimate,
+    stability: float,
+    added: Added | None,
+    doubts: list[str],
 ) -> str:
+    status = judge(estimate, outcome.chance, doubts)
+    where = "held-out samples" + ", within batches," * (outcome.batches is not None)
     figure, guess = outcome.word_error(estimate, outcome.chance)
-    if estimate.high >= outcome.chance:
+    if status == "none":
         return (
-            f"No better than chance, as far as these samples can show: {figure} on held-out "
-            f"samples, where guessing gives {guess}. Do not rely on this panel."
+            f"No better than chance, as far as these samples can show: {figure} on "
+            f"{where.rstrip(',')}, where guessing gives {guess}. Do not rely on this panel."
         )
-    sentences = [
-        f"The panel predicts held-out samples with {figure}, where guessing gives {guess}."
-    ]
+    if status == "doubtful":
+        return (
+            f"Doubtful: the study's design may explain this result. The panel predicts {where} "
+            f"with {figure}, where guessing gives {guess}. Do not rely on it until the cautions "
+            "are cleared up."
+        )
+    sentences = [f"The panel predicts {where} with {figure}, where guessing gives {guess}."]
     if added is not None:
         sentences.append(_word_gain(added))
     shown = word_stability(stability)

@@ -88,6 +88,14 @@ column_options = together(
         callback=lambda context, option, name: "" if name == "''" else name,  # as cmd.exe passes it
     ),
     none_flag("--no-group", "group", "", "Every sample is a subject of its own."),
+    click.option(
+        "--where",
+        metavar="COLUMN=VALUE",
+        multiple=True,
+        help="Use only these samples; != leaves them out. Repeatable.",
+    ),
+    _names_option("--classes", "Use only the samples of these classes."),
+    _names_option("--trust", "Columns that are no batch, confounder or leak, though they look so."),
     _names_option("--keep", "Features that are always in the panel, such as age."),
     _names_option("--drop", "Columns that must not be used."),
     click.option(

@@ -28,6 +28,9 @@ def _parse_times(
     help="For survival: the times to give the chance of no event by.",
 )  # fmt: skip
 @click.option("--group", metavar="COLUMN", help="The subject, if it has another name here.")
+@click.option("--batch", metavar="COLUMN", help="Correct each batch, if each has the usual mix.")
+@click.option("--one-batch", is_flag=True, help="Correct all the samples as one such batch.")
+@click.option("--where", metavar="COLUMN=VALUE", multiple=True, help="Only these samples.")
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),

@@ -54,6 +54,7 @@ selection_options = together(
 @click.command(epilog=METHODS_HELP)
 @click.argument("data", type=FILE)
 @column_options
+@click.option("--batch", metavar="COLUMN", help="The batch or cohort. By default one so named.")
 @selection_options
 @reading_options
 def select(data: Path, **options: Any) -> None:

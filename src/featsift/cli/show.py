@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from featsift.assess.comparison import Comparison
 
 _MOST_ROWS, _ROWS_AFTER_A_SCORE = 30, 5
+_COLOURS = {"signal": "green", "doubtful": "yellow", "none": "red"}
 
 
 def say(what: Any = "", style: str | None = None) -> None:
@@ -78,7 +79,10 @@ def _measures(titles: list[str], rows: list[tuple[str, list[scores.Shown]]]) -> 
 
 def result(found: Result) -> None:
     evaluation, method = found.evaluation, found.method
-    say(f"\n{wording.headline(found)}", "bold")
+    colour = _COLOURS[evaluation.status] if evaluation else "default"
+    say(f"\n{wording.headline(found)}", f"bold {colour}")
+    for caution in evaluation.cautions if evaluation else ():
+        say(f"Caution: {caution}")
     if sentence := scores.threshold_sentence(found):
         say(sentence)
     if evaluation:
@@ -86,6 +90,9 @@ def result(found: Result) -> None:
         others = (f"{name} {row.error:.3f}" for name, row in evaluation.baselines.items())
         error = found.outcome_kind.error_name
         say(f"\nHeld-out {error}: this selection {evaluation.error:.3f}, {', '.join(others)}")
+    if evaluation and evaluation.batches:
+        rows = ((one.batch, one.n_samples, one.error) for one in evaluation.batches)
+        grid(f"Each {found.data.batch}", ["Batch", "Samples", "Held-out error"], rows)
     grid(
         f"{len(found.panel)} feature(s), by {method.name}"
         + f": {method.route}" * bool(method.route),

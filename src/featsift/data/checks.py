@@ -48,7 +48,7 @@ def check_dataset(
     if y is None:
         raise InputError("Selection requires y to be passed, but the target y is None.")
     X = as_frame_or_array(X)
-    rows = X.index if isinstance(X, pd.DataFrame) else None
+    rows = row_labels(X)
     values, feature_names, levels = encode_features(X, names)
     if values.shape[0] < MIN_ROWS:
         raise InputError(f"X has {values.shape[0]} sample(s). Selection needs {MIN_ROWS} or more.")
@@ -71,6 +71,10 @@ def as_frame_or_array(X: Any) -> Any:
     from sklearn.utils import check_array  # A prediction from a file never needs it.
 
     return check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+
+
+def row_labels(X: Any) -> pd.Index | None:
+    return X.index if isinstance(X, pd.DataFrame) else None
 
 
 def infer_task(y: pd.Series) -> Task:

@@ -168,7 +168,13 @@ class Dataset(Features):
     def for_search(self) -> Self:
         """With an outcome of classes or a measurement, which every method and score takes."""
         outcome = self.outcome.for_search()
-        return self if outcome is self.outcome else replace(self, outcome=outcome)
+        return self if outcome is self.outcome else self.with_outcome(outcome)
+
+    def with_outcome(self, outcome: Outcome) -> Self:
+        """The same features, with what has been worked out about them."""
+        other = replace(self, outcome=outcome)
+        vars(other).update({k: v for k, v in vars(self).items() if k in {"ranges", "usable"}})
+        return other
 
     @cached
     def digest(self) -> str:

@@ -11,7 +11,9 @@ from featsift.errors import InputError, listed
 from featsift.runtime.arrays import Array, Floats, Indices, as_dense
 
 # In fewer rows, a real measurement could count upwards by chance.
-_MIN_ROWS_FOR_ROW_NUMBER = 8
+_MIN_ROWS_FOR_COUNTER = 8
+# Distinct whole numbers this close together are no measurement, which would repeat some.
+_DENSE_STEP, _MIN_ROWS_IF_SHUFFLED = 3, 30
 _CELLS_PER_COPY = 2**23
 
 
@@ -109,7 +111,7 @@ def _as_numbers(column: pd.Series, name: str) -> Floats | None:
 
 
 def find_ids(values: Any, levels: dict[int, Array]) -> Indices:
-    """Columns that only label rows: text that never repeats, and row numbers."""
+    """Columns that only label rows: text that never repeats, and counters."""
     n_rows = values.shape[0]
 
     def column(place: int) -> Floats:
@@ -120,9 +122,34 @@ def find_ids(values: Any, levels: dict[int, Array]) -> Indices:
         for place, found in levels.items()
         if len(found) > 2 and len(found) == np.count_nonzero(~np.isnan(column(place)))
     ]
-    if n_rows >= _MIN_ROWS_FOR_ROW_NUMBER:
-        first, last = as_dense(values[[0, n_rows - 1]])
-        with np.errstate(invalid="ignore"):
-            suspects = np.flatnonzero(((first == 0) | (first == 1)) & (last - first == n_rows - 1))
-        ids += [place for place in suspects.tolist() if (np.diff(column(place)) == 1).all()]
+    if n_rows >= _MIN_ROWS_FOR_COUNTER:
+        ids += [place for place in _find_counters(values) if place not in levels]
     return np.unique(np.array(ids, dtype=np.intp))
+
+
+def _find_counters(values: Any) -> list[int]:
+    """Distinct whole numbers that only rise or fall along the file, or that did before a sort."""
+    n_rows = values.shape[0]
+    head = as_dense(values[:_MIN_ROWS_FOR_COUNTER]).astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        is_whole = ~(head % 1 > 0).any(axis=0) & (np.isfinite(head).sum(axis=0) > len(head) / 2)
+        steps, ordered = np.diff(head, axis=0), np.sort(head, axis=0)
+        is_distinct = is_whole & ~(np.diff(ordered, axis=0) == 0).any(axis=0)
+        is_monotone = ~(steps < 0).any(axis=0) | ~(steps > 0).any(axis=0)
+        is_close = np.fmax.reduce(head) - ordered[0] < 2 * n_rows
+    # In a table of counts or ranks, sorting by one of them must not turn it into a counter.
+    are_counts = is_whole.mean() > 0.5 and is_whole.sum() > 3
+    may_be_shuffled = is_close & (n_rows >= _MIN_ROWS_IF_SHUFFLED) & (not are_counts)
+    counters = []
+    for place in np.flatnonzero(is_distinct & (is_monotone | may_be_shuffled)).tolist():
+        column = as_dense(values[:, [place]]).ravel().astype(np.float64)
+        column = column[np.isfinite(column)]
+        steps, gaps = np.diff(column), np.diff(np.sort(column))
+        if len(column) < 0.9 * n_rows or (column % 1).any() or not gaps.all():
+            continue
+        if (steps > 0).all() or (steps < 0).all():
+            if not are_counts or np.median(gaps) <= _DENSE_STEP or not np.ptp(gaps):
+                counters.append(place)
+        elif may_be_shuffled[place] and gaps.mean() < 2:
+            counters.append(place)
+    return counters

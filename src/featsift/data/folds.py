@@ -1,10 +1,11 @@
-"""Splits of the rows: shuffled, stratified, and never through a group."""
+"""Splits of the rows: shuffled, stratified, and never through a group or a linked set."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.model_selection import (
     GroupKFold,
     GroupShuffleSplit,
@@ -30,9 +31,11 @@ def make_folds(outcome: Outcome, n_folds: int, rng: np.random.Generator) -> list
     There are fewer folds if the subjects cannot fill them. A class that is smaller than the
     number of folds is absent from some held-out parts, so pool predictions before scoring them.
     """
-    n_folds = min(n_folds, outcome.n_subjects, int(outcome.counts.max()))
+    n_folds = min(n_folds, outcome.n_sets, int(outcome.counts.max()))
     if n_folds < 2:
         raise InputError("There are too few samples or groups to hold any out. Collect more.")
+    if outcome.links is not None:
+        return deal_sets(outcome.sets, outcome.strata, n_folds, rng)
     if len(outcome.counts) > 1:
         splitter = StratifiedKFold if outcome.groups is None else StratifiedGroupKFold
     else:
@@ -40,6 +43,29 @@ def make_folds(outcome: Outcome, n_folds: int, rng: np.random.Generator) -> list
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         return _split(splitter(n_folds, shuffle=True, random_state=draw_seed(rng)), outcome)
+
+
+def deal_sets(sets: Indices, strata: Indices, n_folds: int, rng: np.random.Generator) -> list[Fold]:
+    """Folds of whole sets, each with a like share of every stratum. Row order plays no part."""
+    members = sparse.coo_array((np.ones(len(sets)), (sets, strata))).toarray()
+    sizes, shares = members.sum(axis=1), members / members.sum(axis=0).clip(1)
+    order = rng.permutation(len(members))
+    order = order[np.argsort(-sizes[order], kind="stable")]
+    numbers, loads = np.zeros(len(members), np.intp), np.zeros((n_folds, members.shape[1]))
+    # The largest sets go first, each to the fold that has least of its strata.
+    for one in order[sizes[order] > 1]:
+        numbers[one] = (loads @ (shares[one] + 1e-9)).argmin()
+        loads[numbers[one]] += shares[one]
+    singles = order[sizes[order] == 1]
+    homes = members[singles].argmax(axis=1)
+    for stratum in pd.unique(homes):
+        own = singles[homes == stratum]
+        steps = np.arange(len(own))[:, None] * shares[own[0], stratum]
+        levels = loads[:, stratum] + steps + 1e-9 * loads.sum(axis=1)
+        numbers[own] = np.argsort(levels, axis=None, kind="stable")[: len(own)] % n_folds
+        np.add.at(loads, numbers[own], shares[own])
+    folds = (numbers[sets] == number for number in np.unique(numbers))
+    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in folds if not test.all()]
 
 
 def make_holdout(outcome: Outcome, test_share: float, rng: np.random.Generator) -> Fold:

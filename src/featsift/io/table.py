@@ -12,7 +12,7 @@ from featsift.errors import InputError, listed, option
 from featsift.io.formats.annotation import annotate
 from featsift.io.formats.detect import read_frame, read_source
 from featsift.io.formats.source import Options
-from featsift.io.layout import cautions, events, roles, subjects
+from featsift.io.layout import cautions, design, events, roles, subjects
 from featsift.io.layout.columns import Typing, find_id_columns
 from featsift.io.layout.joins import identify_samples
 from featsift.io.layout.matrix import Counting, build_matrix
@@ -38,6 +38,9 @@ class Table:
     y, groups : Series or None
         Named as in the file, and indexed like `X`. With `time`, `y` is a DataFrame: whether the
         event happened, and the time.
+    batch : Series or None
+    facts : DataFrame or None
+        The sheets' other columns, and those of the data that are no features.
     keep : list of str
         The features that `keep` named, as they are called in `feature_names`.
     annotations : DataFrame
@@ -66,6 +69,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     read_shares: Mapping[str, float] | None = None
     namesakes: Mapping[str, Namesake] = field(default_factory=dict)
+    batch: pd.Series | None = None
+    facts: pd.DataFrame | None = None
     events: dict[str, bool] | None = None
 
     @property
@@ -85,6 +90,9 @@ def read_table(
     time: str | None = None,
     event: Sequence[str] = (),
     group: str | None = None,
+    batch: str | None = None,
+    where: Sequence[str] = (),
+    classes: Sequence[Any] = (),
     keep: Sequence[str] = (),
     drop: Sequence[str] = (),
     samples: File | None = None,
@@ -125,6 +133,12 @@ def read_table(
     group : str, optional
         The column that says which samples come from one subject. By default a column of subjects
         or ids that repeats; "" for none. With `target_optional` it may be absent too.
+    batch : str, optional
+        The column that says which samples were measured together.
+    where : sequence of str
+        Conditions that a sample must meet, each `COLUMN=VALUE` or `COLUMN!=VALUE`.
+    classes : sequence
+        Read only the samples of these classes.
     keep, drop : sequence of str
         Features, or gene symbols, to insist on and to leave out. A column of the sample sheet is
         a feature only if `keep` names it.
@@ -170,7 +184,7 @@ def read_table(
     )
     if features_in not in (None, "rows", "columns") or decimal not in (None, ".", ","):
         raise InputError("features_in is 'rows' or 'columns', and decimal is '.' or ','.")
-    named = [name for name in (target, time, group, sample_id, *categorical) if name]
+    named = [name for name in (target, time, group, batch, sample_id, *categorical) if name]
     options = Options(
         encoding, decimal, no_header, worksheet, layer, expected_features, set(map(fold, named))
     )
@@ -193,6 +207,7 @@ def read_table(
         if name not in expected_features or name in source.names():
             source.categorical.add(source.resolve(name, "categorical"))
 
+    design.choose_rows(source, where, target or source.target, classes)
     typing = Typing(source, text_as_missing)
     y = groups = None
     if target := roles.name_outcome(source, target, target_optional, expected_features):
@@ -214,12 +229,14 @@ def read_table(
         groups = subjects.read_groups(source, group)
     elif group is None and y is not None and not target_optional:
         groups = subjects.find_groups(source, set(ids), [str(y.name), *keep, *categorical])
-    taken = [str(column.name) for column in (y, groups) if column is not None]
+    batches = subjects.read_groups(source, batch, "batch") if batch else None
+    taken = [str(column.name) for column in (y, groups, batches) if column is not None]
     if follow_up:
         taken.append(follow_up.y.columns[1])
         taken += [] if target_optional else events.other_endpoints(source, [*taken, *keep, *drop])
     choice = roles.choose_features(source, ids, taken, keep, drop, set(expected_features))
-    doubts = cautions.find_cautions(source, y, groups)
+    doubts = cautions.note_excel_damage(source.grid.header)
+    sample_facts = design.sample_facts(source, choice.columns, taken)
     counting = None
     if log_cpm:
         named = [source.resolve(name, "covariates") for name in covariates if name]
@@ -242,7 +259,7 @@ def read_table(
         X, names, source.sample_ids, y, groups, choice.keep, annotations, choice.id_columns, notes
     )
     table.read_shares = counting.shares if counting else None
-    table.namesakes = namesakes
+    table.namesakes, table.batch, table.facts = namesakes, batches, sample_facts
     if follow_up:
         table.y, table.events = follow_up
     return table

@@ -54,7 +54,7 @@ def _f1_errors(predictions: Array, outcome: Outcome) -> Floats:
 
 
 def _own_error(predictions: Array, outcome: Outcome) -> Floats:
-    return outcome.losses(predictions) @ outcome.weights
+    return outcome.losses(predictions) @ outcome.error_weights
 
 
 def _squared(predictions: Array, outcome: Outcome) -> Floats:

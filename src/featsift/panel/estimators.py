@@ -11,10 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featsift.data.checks import as_frame_or_array, check_dataset, outcome_per_row
+from featsift.data.checks import as_frame_or_array, check_dataset, outcome_per_row, row_labels
 from featsift.data.dataset import Dataset, Task
 from featsift.data.outcomes import Outcome, Predictions, Survival
-from featsift.errors import InputError
+from featsift.design.batches import correct_batches, within_batches, within_matched_sets
+from featsift.design.review import Design, review_design
+from featsift.errors import InputError, notify
 from featsift.learners.estimator import seeded
 from featsift.methods import DEFAULT_METHOD, make_selector
 from featsift.methods.base import Selector, mention_oddities, refuse_fit_arguments
@@ -43,6 +45,8 @@ class PanelEstimator(BaseEstimator):
         support vector machine. An estimator gets the standardised panel.
     max_features, n_features_to_select, keep, n_jobs
         As for every selector. Those that are given replace the selector's own.
+    trust : list of str, optional
+        Columns that are no batch, confounder or leak, although they look like one.
     random_state : int, Generator or RandomState, default=0
         Seeds the selector and the model, where they have no seed of their own.
 
@@ -63,21 +67,28 @@ class PanelEstimator(BaseEstimator):
     _: KW_ONLY
     n_features_to_select: int | None = None
     keep: Sequence[str | int] | None = None
+    trust: Sequence[str] | None = None
     n_jobs: int | None = None
 
     task: ClassVar[Task]
     # With metadata routing on, groups reach `fit` without anyone having to ask.
-    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+    __metadata_request__fit = {"groups": True, "batch": True}  # noqa: RUF012
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None, **unsupported: Any) -> Self:
-        """Prepare, select and fit. The arguments are those of every selector's `fit`."""
+    def fit(
+        self, X: Any, y: Any = None, groups: Any = None, batch: Any = None, **unsupported: Any
+    ) -> Self:
+        """Prepare, select and fit. The arguments are those of `evaluate`."""
         refuse_fit_arguments(self, unsupported)
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1 and not hasattr(y, "iloc"):
             y = column_or_1d(y, warn=True)
         X = as_frame_or_array(X)
         data = check_dataset(X, y, groups=groups, task=self.task)
         mention_oddities(data)
-        self.train(data)
+        with use_threads(self.n_jobs):
+            design = self.review(data, batch, samples=row_labels(X))
+        for doubt in design.doubts:
+            notify(doubt)
+        self.train(design.data)
         validate_data(self, X, skip_check_array=True)
         return self
 
@@ -91,17 +102,25 @@ class PanelEstimator(BaseEstimator):
         if isinstance(selector, Selector):
             selector.check(outcome)
 
+    def review(self, data: Dataset, batch: Any, **more: Any) -> Design:
+        """The study's design, which `train` and the folds must both allow for."""
+        return review_design(data, batch=batch, keep=self._keep, trust=self.trust, **more)
+
+    @property
+    def _keep(self) -> Any:
+        return getattr(self._selector(), "keep", None) if self.keep is None else self.keep
+
     def train(self, data: Dataset) -> Training:
         """Fit to checked data, and return the fit with its rows, which the estimator forgets."""
         self.check(data.outcome)
         seed, start = as_seed(self.random_state), time.perf_counter()
         selector = seeded(self._selector(), seed)
-        keep = getattr(selector, "keep", None) if self.keep is None else self.keep
         with use_threads(self.n_jobs):
-            steps, prepared = fit_steps(self.prepare, data, data.find(keep))
+            steps, prepared = fit_steps(self.prepare, data, data.find(self._keep))
+            prepared = within_batches(prepared)
             selection = fit_selector(
                 selector,
-                prepared,
+                within_matched_sets(prepared),
                 keep=self.keep,
                 n_features_to_select=self.n_features_to_select,
                 max_features=self.max_features,
@@ -125,12 +144,16 @@ class PanelEstimator(BaseEstimator):
         mask = self.get_support()
         return np.asarray(self._names if input_features is None else input_features, object)[mask]
 
-    def predict(self, X: Any) -> Array:
-        """Predict new samples. A DataFrame needs only the panel's inputs, in any order."""
-        predicted = self._predict(X).values
+    def predict(self, X: Any, batch: Any = None) -> Array:
+        """Predict new samples. A DataFrame needs only the panel's inputs, in any order.
+
+        Each sample is predicted alone, unless `batch` gives each one's batch. Those are then
+        corrected, which assumes that each has the training samples' mix of outcomes.
+        """
+        predicted = self._predict(X, batch).values
         return self.classes_[predicted] if self.panel_.model.classes else predicted
 
-    def _predict(self, X: Any) -> Predictions:
+    def _predict(self, X: Any, batch: Any = None) -> Predictions:
         check_is_fitted(self)
         X, names = as_frame_or_array(X), None
         if not isinstance(X, pd.DataFrame) or self._is_positional(X):
@@ -141,7 +164,10 @@ class PanelEstimator(BaseEstimator):
                 )
             names = self._names
         with use_threads(self.n_jobs):
-            return self.panel_.predict(self.panel_.match(X, names))
+            values = self.panel_.prepare(self.panel_.match(X, names))
+            return self.panel_.model.predict(
+                correct_batches(values, batch, self.panel_.model.standardiser())
+            )
 
     def _is_positional(self, X: pd.DataFrame) -> bool:
         """Whether `fit` saw an array, whose columns a DataFrame can only match by place."""
@@ -162,9 +188,9 @@ class PanelClassifier(ClassifierMixin, PanelEstimator):
     __doc__ = PanelEstimator.__doc__
     task = "classification"
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, batch: Any = None) -> Floats:
         """Each sample's probability of each of `classes_`."""
-        return self._predict(X).scores
+        return self._predict(X, batch).scores
 
 
 class PanelRegressor(RegressorMixin, PanelEstimator):
@@ -176,9 +202,9 @@ class PanelSurvival(PanelEstimator):
     __doc__ = PanelEstimator.__doc__
     task = "survival"
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, batch: Any = None) -> Floats:
         """Each sample's risk: the log of its hazard ratio to the median training sample."""
-        return super().predict(X)
+        return super().predict(X, batch)
 
     def predict_group(self, X: Any) -> Array:
         """Each sample's risk group: "high" if its risk is over 0, and otherwise "low"."""

@@ -17,6 +17,7 @@ SECTIONS = (
     "sizes",
     "performance",
     "survival",
+    "design",
     "baselines",
     "features",
     "search",

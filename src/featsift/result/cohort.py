@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featsift.assess.findings import CAVEATS
 from featsift.assess.intervals import estimate_error
 from featsift.assess.performance import Judge, Measure
 from featsift.data.dataset import Features
 from featsift.data.outcomes import Estimate, Outcome, Predictions
+from featsift.design.batches import correct_batches
 from featsift.errors import InputError, listed, notify
 from featsift.io import Table
 from featsift.io.names import Namesake
@@ -84,11 +86,14 @@ def predict_cohort(
     with use_threads(None):
         values = panel.prepare(panel.match(table.X, table.feature_names))
         is_blank = _check_gaps(values)
-        if not ignore_scale:
+        if not ignore_scale and table.batch is None:
             check_scale(values, result.scales)
-        found = panel.model.predict(values)
+        corrected = correct_batches(values, table.batch, panel.model.standardiser())
+        found = panel.model.predict(corrected)
     if result.threshold:
         found = result.threshold.apply(found)
+    if result.evaluation and (caveat := CAVEATS.get(result.evaluation.status)):
+        notify(" ".join([caveat, *result.evaluation.cautions]))
     if result.partial:
         notify("This result is partial: its run was stopped early, and it was never evaluated.")
     frame = pd.DataFrame({"sample": table.sample_ids, "prediction": panel.labels(found)})

@@ -13,6 +13,7 @@ from featsift.assess.evaluation import Evaluation
 from featsift.assess.performance import Judge
 from featsift.assess.study import FinalFit, Study
 from featsift.assess.thresholds import Tested
+from featsift.design.wording import describe_scheme
 from featsift.io import Table
 from featsift.methods.base import Selector
 from featsift.panel.selecting import Selection
@@ -60,7 +61,7 @@ def collect(
     performance = None
     if evaluation:
         are_probabilities = panel.model.score_name == "probability"
-        judge = Judge(study.splits.judge(outcome), study.positive, are_probabilities, prevalence)
+        judge = Judge(evaluation.outcome, study.positive, are_probabilities, prevalence)
         performance = judge.summarise(evaluation.held_out, calls, evaluation.added)
     return {
         "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -77,6 +78,7 @@ def collect(
             classes=classes,
             class_counts=outcome.counts.tolist() if classes else None,
             group=_name(table.groups),
+            batch=_name(study.design.batch),
             n_groups=None if outcome.groups is None else outcome.n_subjects,
             positive=classes[study.positive] if classes and study.positive is not None else None,
             log_cpm=any(isinstance(step, LogCpm) for step in [*steps, *panel.steps]),
@@ -96,6 +98,9 @@ def collect(
             labels=_labels(table),
             values=values.columns(slice(None)),
             outcome=outcome.values,
+            groups=outcome.groups,
+            links=outcome.links if evaluation and evaluation.outcome.links is not None else None,
+            batches=outcome.batches,
             held_out=evaluation.held_out if evaluation else None,
             held_out_rows=evaluation.held_out_rows if evaluation else None,
             held_out_folds=study.splits.numbers if evaluation else None,
@@ -165,6 +170,10 @@ def _evaluation(evaluation: Evaluation, study: Study) -> EvaluationSummary:
     shares = evaluation.frequency[chosen].tolist()
     return EvaluationSummary(
         **{name: getattr(evaluation, name) for name in same.split()},
+        status=evaluation.status,
+        cautions=evaluation.cautions,
+        batches=evaluation.batches,
+        scheme=describe_scheme(study.design, study.splits.is_by_batch),
         model=str(study.panel.model),
         n_folds=round(len(study.splits.folds) / study.splits.n_repeats),
         n_repeats=study.splits.n_repeats,

@@ -19,6 +19,14 @@ def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     else:
         model = _refitted(model, record["data"]["task"])
     steps = [] if shares is None else [{"name": "log-cpm", "shares": shares}]
+    if found := record["evaluation"]:
+        status = "signal" if found["has_signal"] else "none"
+        record["evaluation"] = found | {
+            "status": status,
+            "cautions": [],
+            "batches": [],
+            "scheme": [],
+        }
     absent_at_first = {"namesakes": None, "samples": None}
     return absent_at_first | record | {"format_version": 2, "steps": steps, "model": model}
 

@@ -1,11 +1,12 @@
 """Everything that a run found, as typed records. docs/results.md gives the format."""
 
+from dataclasses import replace
 from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
-from featsift.assess.findings import ChosenFeature
+from featsift.assess.findings import BatchScore, ChosenFeature, Status
 from featsift.assess.performance import Judge, Performance
 from featsift.data.dataset import Dataset
 from featsift.data.outcomes import OUTCOMES, Outcome, Predictions, Survival
@@ -40,6 +41,7 @@ class DataSummary(Record):
     events: dict[str, bool] | None = None
     # The outcome in a few words, where it has no classes.
     outcome: str = ""
+    batch: str | None = None
 
     def __post_init__(self) -> None:
         if self.task not in OUTCOMES:
@@ -72,7 +74,12 @@ class Baseline(Record):
 class EvaluationSummary(Record):
     """The attributes of `Evaluation` that describe no single sample."""
 
+    status: Status
     verdict: str
+    cautions: list[str]
+    batches: list[BatchScore]
+    # How the folds were made, beyond being stratified and keeping the user's groups together.
+    scheme: list[str]
     error: float
     interval: tuple[float, float]
     chance: float
@@ -100,6 +107,8 @@ class TrainingRows(Record):
         As the model sees them, with text as level numbers.
     outcome : array
         Class numbers, measurements, or events and their times.
+    groups, links, batches : array or None
+        As the outcome had them.
     held_out : Predictions or None
         For each repeat and each of the `held_out_rows`, as are the `held_out_folds` that made them.
     held_out_calls : array or None
@@ -113,6 +122,9 @@ class TrainingRows(Record):
     held_out_rows: Indices | None
     held_out_folds: Indices | None = None
     held_out_calls: Indices | None = None
+    groups: Indices | None = None
+    links: Indices | None = None
+    batches: Indices | None = None
 
 
 class Findings(Record, kw_only=True, dict=True):
@@ -180,15 +192,17 @@ class Findings(Record, kw_only=True, dict=True):
 
     def training_data(self) -> Dataset | None:
         """The training samples' values of the chosen features, and their outcome."""
-        if self.training is None:
+        if (rows := self.training) is None:
             return None
         names, levels = self.model.features, self.model.levels
         return Dataset(
-            self.training.values.astype(float).reshape(self.data.n_samples, len(names)),
+            rows.values.astype(float).reshape(self.data.n_samples, len(names)),
             np.array(names, dtype=object),
             {names.index(name): np.array(found, dtype=object) for name, found in levels.items()},
             NO_INDICES,
-            self.outcome_of(self.training.outcome),
+            replace(
+                self.outcome_of(rows.outcome, rows.groups), links=rows.links, batches=rows.batches
+            ),
         )
 
     def label(self, feature: str) -> str:

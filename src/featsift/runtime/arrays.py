@@ -30,6 +30,19 @@ def softmax(rows: Floats) -> Floats:
     return powers / powers.sum(axis=1, keepdims=True)
 
 
+def rows_of_each(sets: Indices) -> list[Indices]:
+    """The rows of each set that has any, in the order of the sets' numbers."""
+    order = np.argsort(sets, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(sets[order])) + 1)
+
+
+def means_within(values: Floats, sets: Indices) -> Floats:
+    """For each row, the mean of its set's known values; 0 where the set has none."""
+    members = sparse.csr_array((np.ones(len(sets), np.float32), (sets, np.arange(len(sets)))))
+    is_known = ~np.isnan(values)
+    return ((members @ np.where(is_known, values, 0)) / np.maximum(members @ is_known, 1))[sets]
+
+
 def unit_columns(columns: Floats) -> Floats:
     """Centred and of length 1 unless constant, so that their products are correlations."""
     centred = columns - columns.mean(axis=0)

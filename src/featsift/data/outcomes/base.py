@@ -1,14 +1,14 @@
 """What every kind of outcome can say about itself."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from featsift.errors import InputError
-from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.arrays import Array, Floats, Indices, means_within
 from featsift.runtime.threads import cached
 
 Choice = TypeVar("Choice")
@@ -44,11 +44,18 @@ class Outcome(ABC):
         Rows with the same number belong to one subject and are never split.
     classes : ndarray or None
         The user's labels, if the outcome has classes. After `take` some may have no row.
+    links : ndarray of int or None
+        Sets of rows that may be related, and so stay in one fold. Each holds whole groups.
+    batches : ndarray of int or None
+        Only what differs within a batch counts, in the `responses` and in every error.
     """
 
     values: Array
     groups: Indices | None = None
     classes: Any = None
+    _: KW_ONLY
+    links: Indices | None = None
+    batches: Indices | None = None
 
     task: ClassVar[str]
     noun: ClassVar[str]
@@ -79,8 +86,13 @@ class Outcome(ABC):
 
     @cached
     def weights(self) -> Floats:
-        """Each row's share of the error."""
+        """Each row's share in a fit."""
         return np.full(self.n_rows, 1 / self.n_rows)
+
+    @property
+    def error_weights(self) -> Floats:
+        """Each row's share of the error."""
+        return self.weights
 
     @cached
     def subjects(self) -> Indices:
@@ -93,9 +105,27 @@ class Outcome(ABC):
     def n_subjects(self) -> int:
         return int(self.subjects.max()) + 1
 
+    @cached
+    def sets(self) -> Indices:
+        """What a fold holds whole, numbered from 0: the linked sets, or else the subjects."""
+        return (
+            self.subjects if self.links is None else np.unique(self.links, return_inverse=True)[1]
+        )
+
+    @property
+    def n_sets(self) -> int:
+        return int(self.sets.max()) + 1
+
     def take(self, rows: Indices) -> Self:
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, values=self.values[rows], groups=groups)
+        per_row = {name: getattr(self, name) for name in ("values", "groups", "links", "batches")}
+        taken: Any = {name: own[rows] for name, own in per_row.items() if own is not None}
+        return replace(self, **taken)
+
+    def within_batches(self, values: Floats) -> Floats:
+        """With each batch moved to the mean of all."""
+        if self.batches is None:
+            return values
+        return values - means_within(values, self.batches) + values.mean(axis=0)
 
     def by_first_row(self) -> Self:
         """The same, with any classes numbered as they appear, so that no tie turns on a name."""
@@ -130,7 +160,7 @@ class Outcome(ABC):
     def held_out_error(self, predicted: Array, rows: Indices) -> float:
         """The error in some rows, from one model's predictions for all."""
         # Losses that are scaled by all rows keep a small part from swinging the error.
-        return float(self.losses(predicted)[rows] @ self.take(rows).weights)
+        return float(self.losses(predicted)[rows] @ self.take(rows).error_weights)
 
     def choose(self, **by_task: Choice) -> Choice:
         """The argument that is named for this kind. A kind that has none is refused."""

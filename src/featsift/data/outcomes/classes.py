@@ -1,5 +1,6 @@
 """An outcome of classes. Each class weighs the same, however many rows it has."""
 
+import re
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,8 +14,11 @@ from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.text import decimals_apart, fold
 from featsift.runtime.threads import cached
 
-# These often sort last, but nobody means them by "positive".
-_CONTROL_NAMES = {"benign", "control", "ctrl", "healthy", "negative", "no", "normal", "well", "wt"}
+_CONTROL = re.compile(
+    r"(.*[ _-])?(benign|con|controls?|ctrl?|ctl|h|hc|healthy|n|neg|negative|normal|placebo|sham|wt)"
+    r"|(healthy|normal|control|no|non|not|without)([ _-].*)?|non.*|.*[ _-]free|0(\.0)?|false|-"
+    r"|absent|alive|baseline|inactive|living|unaffected|uninfected|untreated|vehicle|well|wild.?type"
+)
 _MOST_LISTED = 30
 
 
@@ -68,36 +72,64 @@ class Classes(Outcome):
 
     @property
     def responses(self) -> Floats:
-        return (self.values[:, None] == np.arange(self.n_classes)).astype(np.float64)
+        return self.within_batches(np.eye(self.n_classes)[self.values])
 
     @property
     def chance(self) -> float:
-        return 1 - 1 / int(np.count_nonzero(self.counts))
+        # Each batch's classes weigh the same, so guessing scores the weight of one of them.
+        return float(1 - self._cell_weights.max(axis=1).sum())
+
+    @cached
+    def _cells(self) -> tuple[Indices, Indices]:
+        """Each row's batch, and the rows of each batch and class."""
+        batches = np.zeros_like(self.values) if self.batches is None else self.batches
+        size = (batches.max() + 1) * self.n_classes
+        cells = np.bincount(batches * self.n_classes + self.values, minlength=size)
+        return batches, cells.reshape(-1, self.n_classes)
+
+    @cached
+    def _cell_weights(self) -> Floats:
+        """A batch counts by its pairs of unlike rows, as with Mantel and Haenszel's weights."""
+        counts = self._cells[1]
+        sizes, is_there = counts.sum(axis=1), counts > 0
+        worth = sizes - np.square(counts).sum(axis=1) / sizes.clip(1)
+        worth = worth if worth.any() else sizes
+        return is_there * (worth / worth.sum() / is_there.sum(axis=1).clip(1))[:, None]
+
+    @cached
+    def error_weights(self) -> Floats:
+        batches, counts = self._cells
+        return (self._cell_weights / counts.clip(1))[batches, self.values]
 
     def guess(self, n_rows: int) -> Predictions:
         scores = np.full((n_rows, self.n_classes), 1 / self.n_classes)
-        return Predictions(np.full(n_rows, self.counts.argmax()), scores)
+        # The largest class of a fold's training rows tends to be the smallest of its held-out ones.
+        return Predictions(np.full(n_rows, np.argmax(self.counts > 0)), scores)
 
     def losses(self, predicted: Array) -> Floats:
         return (predicted != self.values).astype(np.float64)
 
     def expected_losses(self, losses: Floats) -> Floats:
-        return (np.bincount(self.values, losses, self.n_classes) / self.counts.clip(1))[self.values]
+        return self._by_class(losses)[self.values]
+
+    def _by_class(self, values: Array) -> Floats:
+        totals = np.bincount(self.values, values * self.error_weights, self.n_classes)
+        return totals / self._cell_weights.sum(axis=0).clip(1e-12)
 
     def interval(self, error: float, variance: float, reach: Floats) -> Floats:
-        shares: Array = self.weights
+        shares: Array = self.error_weights
         # Rows of a subject that has one class may be replicates, even if no error shows it.
         if len(np.unique(self.subjects * self.n_classes + self.values)) == self.n_subjects:
             shares = np.bincount(self.subjects, shares)
         return wilson_interval(error, variance, reach, float(shares @ shares))
 
     def positive_class(self, named: Any) -> int | None:
-        """Of two classes, by default the last, unless it is named like a control."""
+        """Of two classes, by default the one that is not named like a control, or the rarer."""
         if named is None:
             if self.n_classes != 2:
                 return None
-            first, last = (fold(str(label)) in _CONTROL_NAMES for label in self.classes)
-            return 0 if last and not first else 1
+            first, last = (bool(_CONTROL.fullmatch(fold(str(label)))) for label in self.classes)
+            return int(first if first != last else self.counts[1] <= self.counts[0])
         for spell in (str, lambda label: fold(str(label))):
             for code, label in enumerate(self.classes.tolist()):
                 if named == label or spell(named) == spell(label):
@@ -119,19 +151,31 @@ class Classes(Outcome):
         is_hit, counts = found.values == self.values, self.counts
         hits = np.bincount(self.values, is_hit, self.n_classes)
         called = np.bincount(found.values, minlength=self.n_classes)
-        result = {"accuracy": is_hit.mean(), "balanced_accuracy": is_hit @ self.weights}
-        if len(present := np.flatnonzero(counts)) > 1:
-            areas = [area_under_roc(found.scores[:, c], self.values == c) for c in present]
-            result["auc"] = np.mean(areas)
+        result = {"accuracy": is_hit.mean(), "balanced_accuracy": is_hit @ self.error_weights}
+        if np.count_nonzero(counts) > 1:
+            result["auc"] = self._area_within_batches(found.scores)
         if positive is not None:
+            is_called, others = found.values == positive, self.values != positive
             if counts[positive]:
-                result["sensitivity"] = hits[positive] / counts[positive]
-            if n_negative := self.n_rows - counts[positive]:
-                result["specificity"] = 1 - (called[positive] - hits[positive]) / n_negative
+                result["sensitivity"] = self._by_class(is_called)[positive]
+            if others.any():
+                weights = None if self.batches is None else self.error_weights[others] + 1e-15
+                result["specificity"] = np.average(~is_called[others], weights=weights)
         shares = counts / self.n_rows
         result["precision"], result["recall"] = shares @ (hits / called.clip(1)), is_hit.mean()
         result["f1"] = shares @ (2 * hits / (called + counts).clip(1))
         return {name: float(value) for name, value in result.items()}
+
+    def _area_within_batches(self, scores: Floats) -> float:
+        """The mean over batches and their classes, each against the rest."""
+        batches, counts = self._cells
+        ranks = pd.DataFrame(scores).groupby(batches).rank().to_numpy()
+        own = ranks[np.arange(self.n_rows), self.values]
+        sums = np.bincount(batches * self.n_classes + self.values, own, counts.size)
+        wins = sums.reshape(counts.shape) - counts * (counts + 1) / 2
+        n_pairs = counts * (counts.sum(axis=1, keepdims=True) - counts)
+        areas = np.where(n_pairs > 0, wins / n_pairs.clip(1), 0.5)
+        return float((areas * self._cell_weights).sum())
 
     def direction(self, correlations: Floats, positive: int | None) -> tuple[str, float]:
         code = positive if self.n_classes == 2 else np.abs(correlations).argmax()

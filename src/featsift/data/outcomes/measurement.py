@@ -7,7 +7,7 @@ import pandas as pd
 
 from featsift.data.outcomes.base import Estimate, Outcome, Predictions
 from featsift.errors import InputError, listed, option
-from featsift.runtime.arrays import Array, Floats, Indices, unit_columns
+from featsift.runtime.arrays import Array, Floats, Indices, means_within, unit_columns
 from featsift.runtime.text import decimals_apart
 
 
@@ -43,7 +43,7 @@ class Measurement(Outcome):
 
     @property
     def responses(self) -> Floats:
-        return self.target[:, None]
+        return self.within_batches(self.target[:, None])
 
     @property
     def chance(self) -> float:
@@ -53,11 +53,14 @@ class Measurement(Outcome):
         return Predictions(np.full(n_rows, self.centre), np.empty((n_rows, 0)))
 
     def losses(self, predicted: Array) -> Floats:
-        return np.square((predicted - self.values) / self.spread)
+        misses = (predicted - self.values) / self.spread
+        if self.batches is not None:
+            misses = (misses.T - means_within(misses.T, self.batches)).T
+        return np.square(misses) / (self.responses.var() or 1)
 
     def expected_losses(self, losses: Floats) -> Floats:
         # The variance that divides the error comes from the same rows.
-        return losses.mean() * np.square(self.target)
+        return losses.mean() * np.square(self.responses[:, 0]) / (self.responses.var() or 1)
 
     def interval(self, error: float, variance: float, reach: Floats) -> Floats:
         return error * np.exp(reach * np.sqrt(variance) / (error or 1))
@@ -67,7 +70,10 @@ class Measurement(Outcome):
         rmse = float(np.sqrt(np.square(misses).mean()))
         result = {"rmse": rmse, "mae": float(np.abs(misses).mean())}
         if extent := float(np.ptp(self.values)):
-            result |= {"normalised_rmse": rmse / extent, "r2": 1 - (rmse / self.spread) ** 2}
+            result |= {
+                "normalised_rmse": rmse / extent,
+                "r2": 1 - float(self.losses(found.values).mean()),
+            }
         return result
 
     def direction(self, correlations: Floats, positive: int | None) -> tuple[str, float]:

@@ -29,8 +29,8 @@ class _Repeating(NamedTuple):
     is_convincing: bool
 
 
-def read_groups(source: Source, group: str) -> pd.Series:
-    return _labels(source, *source.find(group, "group"))
+def read_groups(source: Source, group: str, argument: str = "group") -> pd.Series:
+    return _labels(source, *source.find(group, argument))
 
 
 def find_groups(source: Source, ids: Collection[int], exempt: Collection[str]) -> pd.Series | None:

@@ -15,8 +15,9 @@ def section(result: Findings) -> Section | None:
     if evaluation is None:
         return Section(None, methods=["The panel was not tested on held-out samples."])
     measures, figures, tables = scores.held_out_measures(result), [], {}
-    if training and training.held_out and training.held_out_rows is not None:
-        outcome = result.outcome_of(training.outcome).take(training.held_out_rows)
+    data = result.training_data()
+    if data and training and training.held_out and training.held_out_rows is not None:
+        outcome = data.outcome.take(training.held_out_rows)
         judge = result.judge(outcome)._replace(are_probabilities="brier" in measures)
         figures = Plots(judge, training.held_out, scores.expected_measures(result)).figures()
         tables = {"held_out.csv": partial(held_out_table, result)}
