@@ -22,6 +22,7 @@ from .methods.evolution.moeas.selectors import (
     InitNSGA2,
     SparseEA,
 )
+from .methods.fdr.selector import FDRSelector
 from .methods.filters.filter import Filter, ForestImportance
 from .methods.filters.rfe import RFE, RFECV
 from .methods.filters.subset_filters import CFS, Consistency
@@ -53,6 +54,7 @@ __all__ = [
     "Comparison",
     "Consistency",
     "Evaluation",
+    "FDRSelector",
     "Filter",
     "ForestImportance",
     "Front",

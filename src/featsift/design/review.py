@@ -43,6 +43,8 @@ class Design:
         Each row's batch, as it was named.
     doubts : list of str
         Why any signal would be doubtful.
+    confounded : ndarray of int or None
+        Batches within which the outcome varies too little for a model to be judged there.
     """
 
     data: Dataset
@@ -51,6 +53,13 @@ class Design:
     batch: pd.Series | None = None
     has_drift: bool = False
     doubts: list[str] = field(default_factory=list)
+    confounded: Indices | None = None
+
+    def for_tests(self, data: Dataset) -> Dataset:
+        """The same rows, within even the confounded batches. A test may well find nothing."""
+        if self.confounded is None:
+            return data
+        return data.with_outcome(replace(data.outcome, batches=self.confounded))
 
     @property
     def links_neighbours(self) -> bool:
@@ -173,6 +182,7 @@ def _allow_for_batches(design: Design, candidates: list[pd.Series]) -> None:
             design.batch = crossed
             design.update(batches=levels)
         elif decided(text) >= columns.NEARLY_DECIDES and not _group(design, text):
+            design.confounded = levels if design.confounded is None else design.confounded
             design.doubts.append(
                 f"{name!r} nearly decides the outcome, so its effect cannot be told from the "
                 f"outcome's. If it does not affect the measurements, pass {option('trust', name)}."

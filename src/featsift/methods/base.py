@@ -1,7 +1,7 @@
 """What every selector shares: input checks, the size options, kept features, seeds, threads."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from numbers import Real
@@ -85,6 +85,11 @@ class Selector(SelectorMixin, BaseEstimator):
             Each row's subject. Rows of one subject are never used to predict each other.
         """
         refuse_fit_arguments(self, unsupported)
+        return self._fit(X, y, groups)
+
+    def _fit(
+        self, X: Any, y: Any, groups: Any, review: Callable[[Dataset], Dataset] | None = None
+    ) -> Self:
         table = X if isinstance(X, Dataset) else as_frame_or_array(X)
         data = check_dataset(table, y, groups=groups, task=self.task)
         self.check(data.outcome)
@@ -94,7 +99,7 @@ class Selector(SelectorMixin, BaseEstimator):
             validate_data(self, table, skip_check_array=True)
             mention_oddities(data)
         self._labels = X.columns if isinstance(X, pd.DataFrame) else None
-        job = self._make_job(data, table)
+        job = self._make_job(review(data) if review else data, table)
         with use_threads(self.n_jobs), announcing_long_work(self._to_be_faster):
             self.front_ = self._search(job) if job.max_size else prefix_front(job, job.kept[:0])
         self.task_, self.partial_ = data.outcome.task, should_stop()

@@ -92,6 +92,14 @@ class RiskSets:
         means, scaled = self.means(values, risks), values * np.sqrt(self.expected(risks))[:, None]
         return scaled.T @ scaled - means.T @ means
 
+    def derivatives(self, values: Floats, risks: Floats) -> tuple[Floats, Floats]:
+        """The gradient and information of each column in a model of its own, with its own risks."""
+        values, risks = values[self._order], risks[self._order]
+        hazards = np.exp(np.maximum(risks - risks.max(axis=0), -300))
+        totals = np.maximum(self._sums(hazards), hazards[self._ended] / self._n_tied[:, None])
+        means, squares = (self._sums(hazards * part) / totals for part in (values, values**2))
+        return (values[self._ended] - means).sum(axis=0), (squares - means**2).sum(axis=0)
+
     def baseline(self, risks: Floats) -> Steps:
         """The cumulative hazard at a risk of 0, if there is one stratum."""
         times, places = np.unique(self._times, return_inverse=True)

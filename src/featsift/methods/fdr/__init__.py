@@ -1,0 +1,1 @@
+"""The features that matter given the others, at a false discovery rate."""
