@@ -15,7 +15,8 @@ from featsift import PanelSurvival
 
 # An elastic net with five folds and a short path, which is quicker than glmnet's defaults.
 PEER = """suppressMessages({library(glmnet); library(survival)})
-y <- read.csv("y.csv"); x <- matrix(readBin("x", "double", file.size("x") / 8), nrow(y), byrow = TRUE)
+y <- read.csv("y.csv")
+x <- matrix(readBin("x", "double", file.size("x") / 8), nrow(y), byrow = TRUE)
 fit <- function() suppressWarnings(cv.glmnet(x, Surv(y$time + 1e-6, y$event), family = "cox",
   alpha = 0.5, nfolds = 5, nlambda = 50, lambda.min.ratio = 0.05))
 set.seed(0); cat(median(replicate(3, sum(system.time(fit())[1:2]))))"""

@@ -1,5 +1,6 @@
 """Survival from the file to the report and to a new cohort."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +150,12 @@ def test_select_and_predict(run):
     assert not cohort_of_ones.predictions["observed event"].any()
     assert "survival at 24" in result.predict_cohort(new.filter(like="g")).predictions
     assert "only from time 0 to" in run("predict out new.csv --at 1826", status=1)
+
+
+def test_the_guides_commands_run(run):
+    guide = (Path(__file__).parents[1] / "docs/survival.md").read_text(encoding="utf-8")
+    for name, seed in (("cohort.csv", 0), ("new_cohort.csv", 1)):
+        cohort(60, seed).rename(columns={"g0": "age"}).to_csv(name, index=False)
+    first, second = map(run, re.findall(r"```console\nfeatsift (.*)", guide))
+    assert "the kept features" in first
+    assert "survival at 36" in second
