@@ -175,3 +175,20 @@ def test_evaluate_and_compare():
     assert runs["error"].mean() < 0.3
     with pytest.raises(InputError, match="No fold holds an event and a row that outlasts it"):
         featsift.evaluate(PanelSurvival("cox"), X, y, cv=[(np.arange(1, 150), [0])])
+
+
+def test_a_batch_that_shifts_features_and_hazard_is_no_signal():
+    X, y = study(160)
+    batch, noise = np.arange(160) % 2, np.random.default_rng(1).normal(size=X.shape)
+    y["time"] /= 1 + 5 * batch
+    noise[:, :6] += 3 * batch[:, None]
+    options = {"details": False, "n_repeats": 1, "random_state": 0}
+    assert featsift.evaluate(PanelSurvival("cox"), noise, y, **options).error < 0.4
+    found = featsift.evaluate(PanelSurvival("cox"), noise, y, batch=batch, **options)
+    assert found.status == "none"
+    assert abs(found.error - 0.5) < 0.1
+    real = featsift.evaluate(
+        PanelSurvival("cox"), X + 3 * batch[:, None], y, batch=batch, **options
+    )
+    assert real.status == "signal"
+    assert real.error < 0.3

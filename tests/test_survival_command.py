@@ -157,5 +157,5 @@ def test_the_guides_commands_run(run):
     for name, seed in (("cohort.csv", 0), ("new_cohort.csv", 1)):
         cohort(60, seed).rename(columns={"g0": "age"}).to_csv(name, index=False)
     first, second = map(run, re.findall(r"```console\nfeatsift (.*)", guide))
-    assert "the kept features" in first
+    assert "kept features alone" in first
     assert "survival at 36" in second

@@ -105,7 +105,7 @@ class Survival(Outcome):
 
     @cached
     def risk_sets(self) -> RiskSets:
-        return RiskSets(self.events, self.times)
+        return RiskSets(self.events, self.times, self.batches)
 
     @cached
     def curve(self) -> Steps:
@@ -148,7 +148,7 @@ class Survival(Outcome):
 
     @property
     def responses(self) -> Floats:
-        return self.target[:, None]
+        return self.within_batches(self.target[:, None])
 
     def for_search(self) -> Measurement:
         shared = {field.name: getattr(self, field.name) for field in fields(Outcome)}
@@ -170,7 +170,7 @@ class Survival(Outcome):
         if not all(judged.in_repeat(number).can_be_judged for number in range(len(folds))):
             raise InputError(
                 "No fold holds an event and a row that outlasts it. Risks are compared only within "
-                "a fold, so use fewer and larger folds."
+                "a fold and a batch, so use fewer and larger ones."
             )
         return judged
 
@@ -190,13 +190,14 @@ class Survival(Outcome):
         return len(np.unique(self.subjects[self.events]))
 
     @property
-    def _sets(self) -> Indices:
+    def _pools(self) -> Indices:
         """Rows are compared only with others of the same number."""
-        return np.zeros(self.n_rows, np.intp) if self.folds is None else self.folds[0]
+        folds = np.zeros(self.n_rows, np.intp) if self.folds is None else self.folds[0]
+        return folds if self.batches is None else folds * (self.batches.max() + 1) + self.batches
 
     @property
     def can_be_judged(self) -> bool:
-        return bool(count_pairs(self.events, self.times, self.times, self._sets)[0].known.any())
+        return bool(count_pairs(self.events, self.times, self.times, self._pools)[0].known.any())
 
     def guess(self, n_rows: int) -> Predictions:
         scores = np.tile(self.curve.at(self.timeline.times), (n_rows, 1))
@@ -204,7 +205,7 @@ class Survival(Outcome):
 
     def losses(self, predicted: Array) -> Floats:
         """The error plus each row's influence on it, so these vary as losses of single rows do."""
-        known, concordant = np.add(*count_pairs(self.events, self.times, predicted, self._sets))
+        known, concordant = np.add(*count_pairs(self.events, self.times, predicted, self._pools))
         if not known.any():
             return np.full(self.n_rows, self.chance)
         share = concordant.sum() / known.sum()
@@ -221,7 +222,7 @@ class Survival(Outcome):
         return wilson_interval(error, variance, reach, 1 / (3 * max(self._n_ended, 1)))
 
     def measures(self, found: Predictions, positive: int | None) -> dict[str, float]:
-        pairs = count_pairs(self.events, self.times, found.values, self._sets)[0]
+        pairs = count_pairs(self.events, self.times, found.values, self._pools)[0]
         times, guess = self.timeline.times, self.guess(self.n_rows).scores
         weights = np.square(self._case_weights) * (self.times <= times[-1])
         areas, drops = self.areas(found.values), -np.diff(self.curve.at(times), prepend=1)
@@ -243,12 +244,12 @@ class Survival(Outcome):
 
     def areas(self, risks: Floats) -> Floats:
         """At each time, the AUC of rows that have had their event against those still without."""
-        levels = self._sets * self.n_rows + np.unique(risks, return_inverse=True)[1]
+        levels = self._pools * self.n_rows + np.unique(risks, return_inverse=True)[1]
         areas = np.full(len(self.timeline.times), np.nan)
         for place, time in enumerate(self.timeline.times):
             controls = np.sort(levels[self.times > time])
             weights = self._case_weights * (self.times <= time)
-            first, last = controls.searchsorted(np.add.outer([0, 1], self._sets) * self.n_rows)
+            first, last = controls.searchsorted(np.add.outer([0, 1], self._pools) * self.n_rows)
             below = (controls.searchsorted(levels) + controls.searchsorted(levels, "right")) / 2
             if n_pairs := weights @ (last - first):
                 areas[place] = weights @ (below - first) / n_pairs

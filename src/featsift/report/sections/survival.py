@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featsift.data.outcomes import Survival
-from featsift.data.outcomes.risk_sets import RiskSets
 from featsift.learners.cox import fit_cox
 from featsift.panel.models import CoxModel
 from featsift.report.charts import BLUE, RED, Axis, Chart, Figure
@@ -114,5 +113,4 @@ def _ratio_between(outcome: Survival, is_high: Any) -> float | None:
     """Of the high group to the low, if each has an event."""
     if len(set(is_high[outcome.events])) < 2:
         return None
-    sets = RiskSets(outcome.events, outcome.times)
-    return float(np.exp(fit_cox(is_high[:, None] - 0.5, sets, np.zeros(1, bool))[0]))
+    return float(np.exp(fit_cox(is_high[:, None] - 0.5, outcome.risk_sets, np.zeros(1, bool))[0]))
