@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn import feature_selection
+from sklearn.preprocessing import scale
 
 from featsift import CFS, Consistency, Filter, InputError, Notice, scores, watch
 from featsift.data.checks import check_dataset
@@ -123,6 +124,27 @@ def test_class_names_do_not_matter(name):
     assert getattr(scores, name)(X, renamed) == pytest.approx(getattr(scores, name)(X, y))
 
 
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+@pytest.mark.parametrize("n_rows", [60, 333])
+def test_mutual_information_is_scikit_learn_s_with_and_without_ties(n_rows, n_classes):
+    rng = np.random.default_rng(n_rows)
+    y = rng.permutation(n_rows) % n_classes if n_classes else rng.normal(size=n_rows).round(1)
+    X = rng.normal(size=(n_rows, 6)) + np.outer(y, [0, 0.5, 3, 1, 2, 0.5])
+    X[:, 3], X[:, 4], X[:, 5] = X[:, 3].round(), X[:, 4].clip(0), np.exp(X[:, 5])
+    if n_classes > 2:
+        y[0] = n_classes  # A class of one row.
+    test = (
+        feature_selection.mutual_info_classif
+        if n_classes
+        else feature_selection.mutual_info_regression
+    )
+    expected = [
+        test(scale(X[:, [c]]), y if n_classes else scale(y), random_state=7)[0] for c in range(6)
+    ]
+    assert scores.mutual_info(X, y, random_state=7) == pytest.approx(expected, abs=1e-9)
+    assert max(expected) > 0.3
+
+
 def test_anova_survives_a_large_offset_and_perfect_separation():
     rng = np.random.default_rng(0)
     y, noise = np.arange(30) % 3, rng.normal(size=30)
@@ -131,7 +153,7 @@ def test_anova_survives_a_large_offset_and_perfect_separation():
     assert np.isposinf(found[2:]).all()
 
 
-@pytest.mark.parametrize("name", sorted(set(scores.__all__) - {"mutual_info", "mic", "cox"}))
+@pytest.mark.parametrize("name", sorted(set(scores.__all__) - {"mic", "cox"}))
 def test_scores_ignore_storage_and_threads_across_blocks(name, monkeypatch):
     monkeypatch.setattr("featsift.data.dataset.BLOCK_CELLS", 40 * 70)
     rng = np.random.default_rng(0)

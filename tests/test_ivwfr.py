@@ -5,14 +5,12 @@ from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from featsift import IVWFR, InputError, Notice
 from featsift.data.checks import check_dataset
 from featsift.datasets import make_synthselect
 from featsift.learners import forests
 from featsift.learners.forests import TreeTable
-from featsift.learners.tree_kernels import tree_splits
 from featsift.methods.ivwfr.intervals import (
     FoldIntervals,
     Settings,
@@ -36,7 +34,7 @@ def table(n_rows=60, n_features=12):
 
 @pytest.fixture
 def grown(monkeypatch):
-    """The rows of every batch of trees that is grown."""
+    """The rows of every forest that is grown."""
     calls, grow = [], TreeTable.grow
     monkeypatch.setattr(
         TreeTable, "grow", lambda self, rows, *rest: calls.append(rows) or grow(self, rows, *rest)
@@ -72,34 +70,14 @@ def test_intervals_are_those_of_a_scikit_learn_forest():
     shares = np.array([tree.feature_importances_ for tree in forest.estimators_])
     margin = 1.96 * shares.std(axis=0, ddof=1) / np.sqrt(150)
     expected = np.clip(shares.mean(axis=0) + np.outer([-1, 1], margin), 0, 1).T
-    trees = [(np.flatnonzero(row), row[row > 0]) for row in [*shares, np.zeros(12)]]
-    assert confidence_intervals(trees, np.arange(12)) == pytest.approx(expected)
-    own = TreeTable.of(check_dataset(X, y), np.arange(12)).grow(np.arange(60), 150, 0)
-    found = confidence_intervals(own, np.arange(12))
-    assert (2.5 * margin > np.abs(found - expected).T).all()
-
-
-@pytest.mark.parametrize("n_classes", [0, 2, 5])
-def test_tree_splits_are_scikit_learn_s(n_classes):
-    rng = np.random.default_rng(n_classes)
-    X = rng.integers([150, 150, 4, 30], size=(150, 4)).astype(np.float32)
-    y = X @ [1, -0.6, 20, 2] + 30 * rng.normal(size=150)
-    y = pd.qcut(y, n_classes, labels=False) if n_classes else y / y.std()
-    weights = rng.integers(4, size=150) * 1.0
-    labels = (y, np.ones(150)) if n_classes else (np.zeros(150, dtype=np.intp), y)
-    splits = tree_splits(
-        X.T.copy(), np.flatnonzero(weights), weights, *labels, np.arange(4), 4, rng
-    )
-    kind = DecisionTreeClassifier if n_classes else DecisionTreeRegressor
-    tree = kind(random_state=0).fit(X, y, weights).tree_
-    impurity, inner = tree.impurity * tree.weighted_n_node_samples, tree.feature >= 0
-    gains = (impurity - impurity[tree.children_left] - impurity[tree.children_right])[inner]
-    # Both trees list splits depth first. Chance decides ties, which small nodes are full of.
-    n_compared = np.argmax(tree.n_node_samples < 25)
-    assert n_compared >= 2
-    expected = np.column_stack([tree.feature[inner], gains])
-    assert splits[:n_compared] == pytest.approx(expected[:n_compared])
-    assert splits[:, 1].sum() == pytest.approx(gains.sum())
+    halves = np.nonzero(np.repeat(shares, 2, axis=1))  # Each feature splits twice in its tree.
+    splits = halves[0], halves[1] // 2, shares[halves[0], halves[1] // 2] / 2
+    assert confidence_intervals(*splits, np.arange(12)) == pytest.approx(expected)
+    ranked = TreeTable.of(check_dataset(X, y), np.arange(12))
+    own = forests.split_shares(ranked.grow(np.arange(60), np.arange(12), 2400, 0))
+    found = confidence_intervals(*own, np.arange(12))
+    assert (2.5 * margin > np.abs((found - expected).mean(axis=1))).all()
+    assert np.diff(found).sum() == pytest.approx(np.diff(expected).sum() / 4, rel=0.1)
 
 
 @pytest.mark.parametrize(("method", "n_chosen"), [("mean", 5), ("median", 7)])
@@ -153,7 +131,6 @@ def test_outliers_and_tiny_sparse_values_do_no_harm(monkeypatch):
     expected = quick().fit(X, y).intervals_
     wild = np.where(np.equal(X, X.max(axis=0)), 1e30, X)
     assert (quick().fit(wild, y).intervals_ == expected).all()
-    monkeypatch.setattr(forests, "_MAX_DENSE_CELLS", 0)
     monkeypatch.setattr(forests, "_MAX_SPARSE_SHARE", 1)
     X = sparse.csr_array(np.maximum(X, 0) * 1e-12)
     y = X[:, [0, 1]].sum(axis=1) > 0
@@ -165,14 +142,14 @@ def test_outliers_and_tiny_sparse_values_do_no_harm(monkeypatch):
 def test_forests_get_stratified_samples_and_whole_groups(grown):
     X, y = table()[0], np.arange(60) % 3 == 0
     quick(fold_size=0.5).fit(X, y)
-    assert {(len(rows), y[rows].sum()) for rows in grown} <= {(30, 9), (30, 10), (30, 11)}
+    assert {(len(rows), y[rows].sum()) for rows in grown[:-1]} <= {(30, 9), (30, 10), (30, 11)}
     grown.clear()
     quick().fit(X, y, groups=np.arange(60) // 4)
-    assert all(set(np.bincount(rows // 4)) == {0, 4} for rows in grown)
+    assert all(set(np.bincount(rows // 4)) == {0, 4} for rows in grown[:-1])
     grown.clear()
     with pytest.warns(Notice, match="random 30 of the 60 rows"):
         quick(max_rows=30).fit(X, y)
-    assert {len(rows) for rows in grown} == {20}
+    assert [len(rows) for rows in grown] == [20, 20, 20, 30]
 
 
 def test_role_score():
@@ -186,7 +163,7 @@ def test_role_score():
 def test_tuning_mends_bad_settings_and_reuses_forests(by_roles, grown):
     pytest.importorskip("optuna")
     X, y, roles, _ = make_synthselect("trig", n_samples=60, n_irrelevant=25, random_state=0)
-    options = {"n_estimators": 5, "max_features": 5}
+    options = {"max_features": 5}
     tuned = quick(alpha=0, tuning_trials=14, roles=roles if by_roles else None, **options)
     trials = tuned.fit(X, y).trials_
     assert len(trials) == 14
@@ -194,7 +171,8 @@ def test_tuning_mends_bad_settings_and_reuses_forests(by_roles, grown):
     assert trials["score"].max() > trials["score"][0] + 0.1
     distinct = trials[["n_splits", "fold_size"]].drop_duplicates()
     assert len(distinct) < 14
-    assert len(grown) <= 3 * distinct["n_splits"].sum() + tuned.settings_["n_splits"]
+    n_fold_forests = sum(len(rows) not in (40, 60) for rows in grown)
+    assert n_fold_forests <= 3 * distinct["n_splits"].sum() + tuned.settings_["n_splits"]
     assert (quick(**tuned.settings_, **options).fit(X, y).scores_ == tuned.scores_).all()
 
 

@@ -3,7 +3,8 @@ import pytest
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 
-from featsift.methods.permutation.shuffled_forest import Forest, ShuffledForest
+from featsift.learners.fitted_forest import Forest
+from featsift.methods.permutation.shuffled_forest import ShuffledForest
 
 MODELS = [
     ensemble.RandomForestClassifier(6),
@@ -40,7 +41,7 @@ def test_predicts_exactly_what_the_model_does(model, seed):
     X, y = awkward_rows(rng, [5, 32, 65, 600][seed], n_classes)
     X[::4, 0] = np.nan  # Never missing in training.
 
-    forest = Forest(model)
+    forest = Forest.of(model)
     features = np.unique(np.minimum(forest.inputs, 5), return_inverse=True)[1]
     arguments = forest, X[:, forest.inputs], features, 3
     shuffled = ShuffledForest(*arguments, np.random.default_rng(1))
@@ -71,7 +72,7 @@ def test_trees_that_never_split_still_vote():
     X, y = np.arange(5.0)[:, None], np.array([0, 0, 0, 0, 1])
     model = ensemble.RandomForestClassifier(20, random_state=0).fit(X, y)
     assert min(member.tree_.node_count for member in model) == 1
-    shuffled = ShuffledForest(Forest(model), X, np.array([0]), 1, np.random.default_rng(0))
+    shuffled = ShuffledForest(Forest.of(model), X, np.array([0]), 1, np.random.default_rng(0))
     masks, choices = np.array([[True]]), np.array([0])
     mixed = X[shuffled.sources(choices)[0]]
     assert np.array_equal(shuffled.outputs(masks, choices)[0], model.predict_proba(mixed))

@@ -85,11 +85,14 @@ def test_evolution_finds_copies_that_no_single_shuffle_reveals():
     y = np.arange(60) % 2
     X = rng.normal(size=(60, 30))
     X[:, :8] += 9 * y[:, None]
-    selector = quick(scoring="accuracy", choose="merit", max_features=8, n_evaluations=5_000)
-    assert selector.fit(X, y).support_[:8].sum() >= 5
-    assert selector.front_.errors[-1] < -0.25
+    selector = quick(scoring="accuracy", choose="merit", max_features=8, n_evaluations=20_000)
+    merits = []
+    for seed in range(5):
+        assert selector.set_params(random_state=seed).fit(X, y).support_[:8].sum() >= 5
+        merits.append(-selector.front_.errors[-1])
+    assert np.median(merits) > 0.25
     assert selector.history_.hypervolume.iloc[-1] > selector.history_.hypervolume.iloc[0]
-    assert selector.history_.evaluations.iloc[-1] == pytest.approx(5_000, abs=50)
+    assert selector.history_.evaluations.iloc[-1] == pytest.approx(20_000, abs=50)
 
 
 def test_final_front_is_free_of_luck():

@@ -17,6 +17,13 @@ def table(n_features):
     return X, X[:, [4, 1, 7]] @ [4, 3, 2] + 0.5 * rng.normal(size=80)
 
 
+def ridge_elimination(X, y, step):
+    def fit(rows, columns):
+        return Ridge().fit(X[rows][:, columns], y[rows])
+
+    return Elimination(fit, X, np.arange(X.shape[1]), step)
+
+
 def test_step_of_one_is_scikit_learn_s():
     X, y = table(12)
     theirs = feature_selection.RFE(LogisticRegression(), n_features_to_select=1).fit(
@@ -26,7 +33,9 @@ def test_step_of_one_is_scikit_learn_s():
     assert ours.front_.ranking.tolist() == np.argsort(theirs.ranking_).tolist()
     folds = make_folds(check_dataset(X, y).outcome, 5, np.random.default_rng(0))
     theirs = feature_selection.RFECV(Ridge(), cv=folds, scoring="r2").fit(X, y)
-    order, count = Elimination(Ridge(), X, y, 1).rank_and_size(12, folds, "r2")
+    order, count = ridge_elimination(X, y, 1).rank_and_size(
+        12, folds, lambda model, part, rows: model.score(part, y[rows])
+    )
     assert set(order[:count]) == set(theirs.get_support(indices=True))
 
 
@@ -48,7 +57,7 @@ def test_a_wide_table_takes_few_fits_and_is_ranked_to_the_end():
 def test_features_dropped_together_are_ordered_by_importance():
     X, y = table(12)
     expected = np.argsort(-np.abs(Ridge().fit(X, y).coef_))
-    assert Elimination(Ridge(), X, y, 50).rank(1).tolist() == expected.tolist()
+    assert ridge_elimination(X, y, 50).rank(1).tolist() == expected.tolist()
 
 
 def test_cross_validation_narrows_a_wide_table_to_its_signal():

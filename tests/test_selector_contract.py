@@ -136,7 +136,6 @@ def test_frames_and_sparse_matrices_are_untouched(selector):
 
 
 def test_large_mostly_zero_table_gives_one_result_however_it_is_stored(selector, monkeypatch):
-    monkeypatch.setattr("featsift.learners.forests._MAX_DENSE_CELLS", 0)
     monkeypatch.setattr("featsift.learners.neighbours._SPARSE_COLUMNS_WORTH_IT", 1)
     X, y = table(n_features=50)
     X[:, 3:][np.abs(X[:, 3:]) < 2.1], X[::9, 2] = 0, np.nan
@@ -328,6 +327,20 @@ def test_judging_a_sample_of_the_rows_is_announced(method, monkeypatch):
     monkeypatch.setattr("featsift.methods.prefixes._MAX_ROWS", 30)
     with pytest.warns(Notice, match="neighbours .* random 30 of the 48 rows"):
         quick(method).fit(*table())
+
+
+@pytest.mark.parametrize("method", ["daea", "psefs", "permutation", "rfecv"])
+def test_named_scorers_take_text_labels_or_say_why_not(method):
+    X, y = table()
+    options = {"n_evaluations": 12, "population_size": 6, "n_repeats": 2, "cv": 2}
+    selector = quick(method, scoring="recall", max_features=3)
+    selector.set_params(**{name: options[name] for name in options.keys() & selector.get_params()})
+    text = np.array(["well", "ill"])[y]
+    assert outcome(selector, X, text) == outcome(selector, X, y)
+    with pytest.raises(InputError, match=r"needs two classes.*'recall_macro'"):
+        selector.fit(X, np.arange(48) % 3)
+    with pytest.raises(InputError, match="'neg_max_error' does not suit"):
+        selector.set_params(scoring="neg_max_error").fit(X, text)
 
 
 def test_fitted_selectors_load_in_a_new_process():

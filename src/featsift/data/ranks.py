@@ -18,18 +18,23 @@ def mean_ranks(rows: Floats) -> Floats:
 
 def _ranks(rows: Floats, *, is_dense: bool) -> Floats:
     rows = np.ascontiguousarray(rows)
-    return _number_runs(rows.astype(np.float64), np.argsort(rows, axis=1), is_dense)
+    return _number_runs(rows, np.argsort(rows, axis=1), is_dense)
 
 
 @kernel
 def _number_runs(rows: Floats, orders: Indices, is_dense: bool) -> Floats:
-    ranks = np.empty(rows.shape, np.float32)
-    for row in range(len(rows)):
-        values, order = rows[row], orders[row]
-        start = n_runs = 0
-        for end in range(1, len(order) + 1):
-            if end == len(order) or values[order[end]] != values[order[start]]:
-                for place in range(start, end):
-                    ranks[row, order[place]] = n_runs if is_dense else (start + end - 1) / 2
-                start, n_runs = end, n_runs + 1
+    n_rows, length = rows.shape
+    ranks = np.empty((n_rows, length), np.float32)
+    for row in range(n_rows):
+        start, rank, last = 0, -1, np.nan
+        for place in range(length):
+            item = np.uintp(orders[row, place])
+            is_new, last = rows[row, item] != last, rows[row, item]
+            start, rank = place if is_new else start, rank + is_new
+            ranks[row, item] = rank if is_dense else start
+        end, last = 0, np.nan
+        for place in range(-1 if is_dense else length - 1, -1, -1):
+            item = np.uintp(orders[row, place])
+            end, last = place if rows[row, item] != last else end, rows[row, item]
+            ranks[row, item] = (ranks[row, item] + end) / 2
     return ranks

@@ -1,5 +1,6 @@
 """Complete, unit-free numbers for methods that cannot take missing values or text."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -64,25 +65,38 @@ class Standardiser(Record):
 
     def transform(self, data: Features, dtype: Any = np.float32) -> Floats:
         """An array of shape (n_rows, n_outputs), whose columns are contiguous."""
-        result = np.empty((data.n_rows, len(self.owners)), dtype=dtype, order="F")
+        return self._by_blocks(self.scale, data, dtype)
 
-        def fill(part: slice) -> None:
-            result[:, part] = self.scale(data.columns(self.columns[self.owners[part]]), part)
-
-        data.each_block(fill, len(self.owners))
-        return result
+    def fill(self, data: Features, dtype: Any) -> Floats:
+        """Like `transform`, but in the columns' own units. Missing values become the mean."""
+        return self._by_blocks(self.filled, data, dtype)
 
     def scale(self, block: Floats, outputs: slice = slice(None)) -> Floats:
         """Standardise raw values that are laid out with one column per output."""
-        block = block.astype(np.float64)
-        levels = self.levels[outputs]
-        if (text := levels >= 0).any():
-            codes = block[:, text]
-            block[:, text] = np.where(np.isnan(codes), np.nan, codes == levels[text])
+        block = self.filled(block, outputs)
         block -= self.centres[outputs]
         block /= self.spreads[outputs]
-        block[np.isnan(block)] = 0
         return block
+
+    def filled(self, block: Floats, outputs: slice) -> Floats:
+        """Like `scale`, but in the columns' own units."""
+        block, levels = block.astype(np.float64), self.levels[outputs]
+        is_missing = np.isnan(block)
+        if (text := levels >= 0).any():
+            block[:, text] = block[:, text] == levels[text]
+        np.copyto(block, self.centres[outputs], where=is_missing)
+        return block
+
+    def _by_blocks(
+        self, convert: Callable[[Floats, slice], Floats], data: Features, dtype: Any
+    ) -> Floats:
+        result = np.empty((data.n_rows, len(self.owners)), dtype=dtype, order="F")
+
+        def store(part: slice) -> None:
+            result[:, part] = convert(data.columns(self.columns[self.owners[part]]), part)
+
+        data.each_block(store, len(self.owners))
+        return result
 
 
 def _moments(block: Floats) -> tuple[Floats, Floats]:
@@ -129,12 +143,4 @@ def fill_and_encode(data: Features, columns: Indices) -> tuple[Any, Indices]:
     if sparse.issparse(data.values):
         return fill_sparse(data, columns), np.arange(len(columns))
     scaler = Standardiser.fit(data, columns)
-    values = np.empty((data.n_rows, len(scaler.owners)), dtype=whole.dtype, order="F")
-
-    def fill(part: slice) -> None:
-        block, levels = data.columns(columns[scaler.owners[part]]), scaler.levels[part]
-        known = np.where(levels >= 0, block == levels, block)
-        values[:, part] = np.where(np.isnan(block), scaler.centres[part], known)
-
-    data.each_block(fill, len(scaler.owners))
-    return values, scaler.owners
+    return scaler.fill(data, whole.dtype), scaler.owners

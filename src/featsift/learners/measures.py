@@ -15,7 +15,7 @@ Scoring: TypeAlias = str | Callable[..., float] | None
 
 _BY_PROBABILITY: dict[str, Any] = {"response_method": "predict_proba"}
 # The scorers that look at one class of two, with what `make_scorer` needs to make them again.
-POSITIVE_CLASS_SCORERS: dict[str, tuple[str, dict[str, Any]]] = {
+_POSITIVE_CLASS_SCORERS: dict[str, tuple[str, dict[str, Any]]] = {
     **{name: (f"{name}_score", {}) for name in ("f1", "precision", "recall", "jaccard")},
     "average_precision": (
         "average_precision_score",
@@ -102,7 +102,9 @@ def check_scoring(scoring: Scoring, outcome: Outcome) -> Any:
             f"scoring is {scoring!r}. Pass a scikit-learn scorer or its name, "
             "such as 'balanced_accuracy', 'accuracy', 'f1_macro' or 'r2'."
         )
-    if scoring in MEASURES and MEASURES[scoring].task != outcome.task:
+    is_for_numbers = scoring.endswith(("_error", "_error_score", "_deviance", "_variance"))
+    task = MEASURES[scoring].task if scoring in MEASURES else "regression" * is_for_numbers
+    if task and task != outcome.task:
         raise InputError(
             f"scoring={scoring!r} does not suit a {outcome.task}. Pass another, or set the task."
         )
@@ -114,13 +116,35 @@ def check_scoring(scoring: Scoring, outcome: Outcome) -> Any:
     return scoring
 
 
+def without_names(outcome: Outcome, scoring: Scoring) -> Outcome:
+    """Classes numbered so that no tied vote turns on a name, unless the user's scorer needs them.
+
+    They go by first appearance, or for a scorer of one class, that class is 1.
+    """
+    if not outcome.n_classes or callable(scoring):
+        return outcome
+    if outcome.n_classes == 2 and (scoring in _POSITIVE_CLASS_SCORERS or "ratio" in str(scoring)):
+        outcome = replace(outcome, values=(outcome.labels == _positive_label(outcome)).astype(int))
+    else:
+        outcome = outcome.by_first_row()
+    return replace(outcome, classes=np.arange(outcome.n_classes))
+
+
+def as_values(predicted: Array, outcome: Outcome) -> Array:
+    """A model's predictions in the form of `outcome.values`."""
+    if not outcome.n_classes:
+        return predicted
+    order = np.argsort(outcome.classes)
+    return order[np.searchsorted(outcome.classes, predicted, sorter=order)]
+
+
 def make_scorer(scoring: Scoring, outcome: Outcome) -> Callable[..., float]:
     """`scorer(model, X, labels)`. One that was named says so if it cannot score the labels."""
     if callable(scoring := check_scoring(scoring, outcome)):
         return scoring
     scorer = metrics.get_scorer(scoring)
-    if scoring in POSITIVE_CLASS_SCORERS and outcome.n_classes == 2:
-        name, options = POSITIVE_CLASS_SCORERS[scoring]
+    if scoring in _POSITIVE_CLASS_SCORERS and outcome.n_classes == 2:
+        name, options = _POSITIVE_CLASS_SCORERS[scoring]
         metric = getattr(metrics, name)
         scorer = metrics.make_scorer(metric, pos_label=_positive_label(outcome), **options)
 

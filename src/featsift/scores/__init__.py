@@ -1,11 +1,12 @@
 """One number per feature. Each score is `f(X, y)`, so `SelectKBest(mic)` works."""
 
-from featsift.scores.classical import anova, mutual_info, pearson, spearman
+from featsift.scores.classical import anova, pearson, spearman
 from featsift.scores.correlations import correlation
 from featsift.scores.discrete import chi_squared, info_gain, significance
 from featsift.scores.forest import forest_importance
 from featsift.scores.hazard import cox
 from featsift.scores.mic import mic
+from featsift.scores.mutual_information import mutual_info
 from featsift.scores.relief import relieff
 
 __all__ = [

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from featsift.data.dataset import Dataset
-from featsift.data.standardise import fill_and_encode
+from featsift.data.standardise import fill_and_encode, standardise
 from featsift.errors import InputError
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.threads import thread_map
@@ -92,3 +92,17 @@ def score_blocks(
     # Rounded to 10 digits, equal scores tie and are not ordered by rounding error.
     fractions, exponents = np.frexp(scores)
     return np.ldexp(np.rint(fractions * 2.0**34), exponents - 34)
+
+
+def score_standardised(
+    data: Dataset, score: Callable[[Floats], Floats], step: int | None = None
+) -> Floats:
+    """Like `score_blocks`, on standardised values. A text column gets its best level's score."""
+
+    def score_block(columns: Indices) -> Floats:
+        values, owners = standardise(data, columns, np.float64)
+        best = np.zeros(len(columns))
+        np.fmax.at(best, owners, score(values))
+        return best
+
+    return score_blocks(data, score_block, step)

@@ -7,8 +7,8 @@ import numpy as np
 from featsift.data.checks import check_dataset
 from featsift.data.dataset import Task
 from featsift.data.folds import limit_rows
-from featsift.learners.forests import MAX_ROWS, TreeTable, self_setting_forest
-from featsift.runtime.arrays import Array, Floats
+from featsift.learners.forests import MAX_ROWS, TreeTable, mean_shares
+from featsift.runtime.arrays import Floats
 from featsift.runtime.options import check_count
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
 from featsift.scores.base import score_for
@@ -30,7 +30,8 @@ def forest_importance(
     if not len(data.usable):
         return np.zeros(data.n_features)
     table = TreeTable.of(data, data.usable)
-    forest = self_setting_forest(data.outcome, n_estimators, draw_seed(rng))
-    importances = forest.fit(table.values, table.target).feature_importances_
-    shares: Array = np.bincount(data.usable[table.owners], importances, data.n_features)
-    return shares
+    trees = table.grow(
+        np.arange(data.n_rows), np.arange(len(table.owners)), n_estimators, draw_seed(rng)
+    )
+    shares = mean_shares(trees, len(table.owners))
+    return np.bincount(data.usable[table.owners], shares, data.n_features).astype(np.float64)

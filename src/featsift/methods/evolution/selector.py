@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from featsift.data.folds import folds_for_every_class, limit_rows, make_folds
 from featsift.errors import InputError
 from featsift.learners.estimator import EstimatorError, check_estimator_suits, seeded
-from featsift.learners.measures import POSITIVE_CLASS_SCORERS, Scoring, check_scoring, measure_of
+from featsift.learners.measures import Scoring, check_scoring, measure_of, without_names
 from featsift.learners.neighbours import MAX_ROWS, NeighbourError
 from featsift.learners.objective import Objective
 from featsift.methods.base import Selector
@@ -108,11 +108,7 @@ class EvolutionarySelector(Selector):
                 classification=KNeighborsClassifier, regression=KNeighborsRegressor
             )
             estimator = model(int(np.min([self.n_neighbors, *(len(rows) for rows, _ in folds)])))
-            names_a_class = callable(scoring) or scoring in POSITIVE_CLASS_SCORERS
-            if data.outcome.n_classes and not names_a_class:
-                # scikit-learn gives a tied vote to the label that sorts first.
-                numbers = np.arange(data.outcome.n_classes)
-                data = replace(data, outcome=replace(data.outcome.by_first_row(), classes=numbers))
+            data = replace(data, outcome=without_names(data.outcome, scoring))
         check_estimator_suits(estimator, data.outcome)
         estimator = seeded(estimator, draw_seed(job.rng))
         return EstimatorError(

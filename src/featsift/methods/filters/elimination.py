@@ -1,107 +1,112 @@
-"""scikit-learn's recursive feature elimination, run in stages so that it suits wide tables.
+"""Recursive feature elimination, in stages so that it suits wide tables.
 
-scikit-learn takes a fractional step as a share of the starting width. On 10,000 features a step
-of 0.2 would end with a jump from 2,000 to 1. So once a step's worth is left, it is started again
-on those. A whole-number step needs only one stage.
+As in scikit-learn, a fractional step is a share of the starting width. On 10,000 features a step
+of 0.2 would end with a jump from 2,000 to 1. So once a step's worth is left, a new stage starts on
+those. A whole-number step needs only one stage.
 """
 
-import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.feature_selection import RFE, RFECV
-from sklearn.metrics import get_scorer
 
 from featsift.data.folds import Fold
 from featsift.errors import InputError
 from featsift.learners.measures import mention_failures, refuse_scorer
-from featsift.runtime.arrays import Array, Floats, Indices, as_slice
+from featsift.runtime.arrays import Floats, Indices, best_first
 from featsift.runtime.progress import report, should_stop
-
-# Stands for a score of NaN, which scikit-learn would take for the best.
-_FAILED = -1e100
 
 
 @dataclass(eq=False)
 class Elimination:
-    """An estimator, and the prepared values and target that it is fitted to."""
+    """Puts the columns of `values` in order, last eliminated first.
 
-    estimator: Any
+    Attributes
+    ----------
+    fit : callable
+        `fit(rows, columns)` gives a model of that part of `values`.
+    order : ndarray
+        Reordered in place. Columns of equal importance keep their order.
+    """
+
+    fit: Callable[[Indices, Indices], Any]
     values: Any
-    target: Array
+    order: Indices
     step: int | float
     _n_fits: int = 0
 
     def rank(self, fewest: int) -> Indices:
-        """All columns, last eliminated first. The final `fewest` are ordered by importance."""
-        order, n_left = np.arange(self.values.shape[1]), self.values.shape[1]
-        while n_left > 1:
-            floor = min(max(self._floor(n_left), fewest), n_left)
-            self._run_stage(RFE(self.estimator, n_features_to_select=floor), order[:n_left])
-            if floor <= fewest or should_stop():
-                break
-            n_left = floor
-        return order
+        """All columns. The final `fewest` are ordered by their importance."""
+        self._narrow(self._all_sizes(), fewest, n_passes=1)
+        return self.order
 
-    def rank_and_size(self, most: int, folds: list[Fold], scoring: Any) -> tuple[Indices, int]:
-        """The ranking, and the number of columns that cross-validation prefers.
+    def rank_and_size(
+        self, most: int, folds: list[Fold], score: Callable[[Any, Any, Indices], float]
+    ) -> tuple[Indices, int]:
+        """The ranking, and the number of columns with the best `score(model, values, rows)`.
 
         A further stage follows if the last one's smallest size was within a standard error of
         its best, or if its best is more than `most`.
         """
-        order, n_left = np.arange(self.values.shape[1]), self.values.shape[1]
-        scorer = get_scorer(scoring)
-
-        def score(*arguments: Any) -> float:
-            found = scorer(*arguments)
-            return _FAILED if np.isnan(found) else found
-
+        n_left, n_passes = len(self.order), len(folds) + 1
         while n_left > 1:
-            floor = self._floor(n_left)
-            stage = RFECV(self.estimator, min_features_to_select=floor, cv=folds, scoring=score)
-            self._run_stage(stage, order[:n_left])
-            means, spreads = (stage.cv_results_[f"{kind}_test_score"] for kind in ("mean", "std"))
-            if (is_failed := means < _FAILED / len(folds) / 2).all():
+            sizes = self._stage(n_left)
+            scores = np.full((len(folds), len(sizes)), np.nan)
+            for own, (train, test) in zip(scores, folds, strict=True):
+                # The order so far came from the held-out rows too, so it must not break ties here.
+                rounds = self._rounds(train, np.sort(self.order[:n_left]), sizes, n_passes)
+                held_out = self.values[test]
+                for place, (model, columns) in enumerate(rounds):
+                    own[place] = score(model, held_out[:, columns], test)
+            if should_stop():
+                return self.rank(n_left), n_left
+            if np.isnan(means := scores.mean(axis=0)).all():
                 refuse_scorer()
-            mention_failures(int(is_failed.sum()))
-            is_floor_good = means[0] >= means.max() - spreads[means.argmax()] / np.sqrt(len(folds))
-            if floor == 1 or should_stop() or not (is_floor_good or stage.n_features_ > most):
-                return order, int(stage.n_features_)
-            n_left = floor if is_floor_good else min(int(stage.n_features_), max(floor, most))
-        return order, 1
+            mention_failures(int(np.isnan(means).sum()))
+            best = np.flatnonzero(means == np.nanmax(means))[-1]
+            is_last_good = means[-1] >= means[best] - scores[:, best].std() / np.sqrt(len(folds))
+            is_final = sizes[-1] == 1 or not (is_last_good or sizes[best] > most)
+            n_left = sizes[-1] if is_last_good else min(sizes[best], max(sizes[-1], most))
+            self._narrow(sizes, sizes[best] if is_final else n_left, n_passes)
+            if is_final:
+                return self.order, sizes[best]
+        return self.order, 1
 
-    def _floor(self, n_left: int) -> int:
-        return max(int(n_left * min(self.step, 1 - self.step)), 1) if self.step < 1 else 1
+    def _stage(self, n_left: int) -> list[int]:
+        """The falling sizes of one stage, with both its ends."""
+        if self.step >= 1:
+            return [*range(n_left, 1, -int(self.step)), 1]
+        last = max(int(n_left * min(self.step, 1 - self.step)), 1)
+        return [*range(n_left, last, -max(int(self.step * n_left), 1)), last]
 
-    def _count_fit(self, n_passes: int) -> None:
-        n_left, n_rounds = self.values.shape[1], 0
-        while n_left > 1:
-            floor = self._floor(n_left)
-            step = max(int(self.step * n_left), 1) if self.step < 1 else self.step
-            n_left, n_rounds = floor, n_rounds + math.ceil((n_left - floor) / step)
-        self._n_fits += 1
-        report("Eliminating features", self._n_fits, max(n_rounds * n_passes, self._n_fits))
+    def _all_sizes(self) -> list[int]:
+        sizes = [len(self.order)]
+        while sizes[-1] > 1:
+            sizes += self._stage(sizes[-1])[1:]
+        return sizes
 
-    def _run_stage(self, stage: Any, columns: Indices) -> None:
-        """Fit the stage to these columns, and put them in its order, in place."""
-        log: list[Floats] = []
-        n_passes = len(getattr(stage, "cv", ())) + 1
+    def _narrow(self, sizes: list[int], fewest: int, n_passes: int) -> None:
+        """Eliminate on all rows, through those sizes that are more than `fewest`."""
+        sizes = [size for size in sizes if size > fewest] + [min(fewest, sizes[0])]
+        for _ in self._rounds(np.arange(self.values.shape[0]), self.order, sizes, n_passes):
+            pass
 
-        def recorded(model: Any) -> Floats:
-            log.append(_importances(model))
-            self._count_fit(n_passes)
-            return log[-1]
-
-        columns.sort()
-        stage.set_params(step=self.step, importance_getter=recorded)
-        stage.fit(self.values[:, as_slice(columns)], self.target)
-        # Columns that left in the same round share a rank. Their last importance orders them.
-        log.append(_importances(stage.estimator_))
-        last = np.empty(len(columns))
-        for rank in range(stage.ranking_.max(), 0, -1):
-            last[stage.ranking_ <= rank] = log[-rank]
-        columns[:] = columns[np.lexsort((-last, stage.ranking_))]
+    def _rounds(
+        self, rows: Indices, order: Indices, sizes: list[int], n_passes: int
+    ) -> Iterator[tuple[Any, Indices]]:
+        """Fit each size's model, and reorder its columns. Give the model and those columns."""
+        n_expected = n_passes * len(self._all_sizes())
+        for size in sizes:
+            columns = np.sort(order[:size])
+            model = self.fit(rows, columns)
+            importances = _importances(model)[np.searchsorted(columns, order[:size])]
+            order[:size] = order[best_first(importances)]
+            self._n_fits += 1
+            report("Eliminating features", self._n_fits, max(n_expected, self._n_fits))
+            yield model, columns
+            if should_stop():
+                return
 
 
 def _importances(model: Any) -> Floats:

@@ -1,29 +1,36 @@
 """Recursive feature elimination, with and without cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featsift.data.dataset import Dataset
 from featsift.data.folds import limit_rows, make_folds
+from featsift.data.outcomes import Outcome
 from featsift.data.standardise import standardise
 from featsift.errors import InputError, notify
-from featsift.learners.estimator import check_estimator_suits, seeded
-from featsift.learners.forests import MAX_ROWS, TreeTable, self_setting_forest
-from featsift.learners.measures import Scoring, check_scoring
+from featsift.learners.estimator import check_estimator_suits, seeded, with_estimator_labels
+from featsift.learners.forests import MAX_ROWS, TreeTable
+from featsift.learners.measures import (
+    Scoring,
+    as_values,
+    check_scoring,
+    make_scorer,
+    measure_of,
+    without_names,
+)
 from featsift.methods.base import Selector
 from featsift.methods.filters.elimination import Elimination
 from featsift.methods.front import Front
 from featsift.methods.job import Job
 from featsift.methods.prefixes import prefix_front
-from featsift.runtime.arrays import Array, Indices
+from featsift.runtime.arrays import Indices, best_first
 from featsift.runtime.seeds import draw_seed
+from featsift.scores.classical import anova
 
 _MANY_FITS = 500
-# scikit-learn's RFECV keeps a list of all features for every round of every fold.
 _MAX_CROSS_VALIDATED_ROUNDS = 1_000
 
 
@@ -41,26 +48,38 @@ class _Eliminator(Selector):
         if not (isinstance(self.step, Real) and 0 < float(self.step) < 1):
             self._check_counts("step")
 
-    def _prepare(self, job: Job, n_passes: int) -> tuple[Elimination, Dataset, Indices]:
-        """The elimination, the rows that it uses, and the candidate behind each of its columns."""
+    def _prepare(
+        self, job: Job, n_passes: int, scoring: Scoring = None
+    ) -> tuple[Elimination, Outcome, Indices]:
+        """The elimination, the outcome of its rows, and the candidate behind each column."""
         name, seed = type(self).__name__, draw_seed(job.rng)
         if self.step >= 1 and (n_fits := n_passes * len(job.candidates) // self.step) > _MANY_FITS:
             notify(f"With step={self.step}, {name} fits {n_fits:,} models. step=0.2 is far faster.")
         data = limit_rows(job.data, self.max_rows, job.rng, f"{name} has max_rows={self.max_rows}")
+        outcome = with_estimator_labels(data.outcome)
         if self.estimator is None:
-            table = TreeTable.of(data, job.candidates)
-            values, owners, target = table.values, table.owners, table.target
-            estimator = self_setting_forest(data.outcome, self.n_estimators, seed)
+            outcome = without_names(outcome, scoring)
+            table = replace(TreeTable.of(data, job.candidates), outcome=outcome)
+            values, owners = table.values, table.owners
         else:
-            check_estimator_suits(self.estimator, data.outcome)
+            check_estimator_suits(self.estimator, outcome)
             values, owners = standardise(data, job.candidates)
-            estimator, target = seeded(self.estimator, seed), data.outcome.labels
-        return Elimination(estimator, values, target, self.step), data, job.candidates[owners]
 
-    def _eliminate(self, job: Job) -> Indices:
+        def fit(rows: Indices, columns: Indices) -> Any:
+            if self.estimator is None:
+                return table.fit(rows, columns, self.n_estimators, draw_seed(job.rng))
+            part = values[np.ix_(rows, columns)]
+            return seeded(self.estimator, seed).fit(part, outcome.labels[rows])
+
+        # A forest never tries most columns of a wide table, so the F statistic orders those.
+        order = best_first(anova(data)[job.candidates[owners]])
+        return Elimination(fit, values, order, self.step), outcome, job.candidates[owners]
+
+    def _search(self, job: Job) -> Front:
         elimination, _, owners = self._prepare(job, 1)
+        order = elimination.rank(job.max_size if job.is_size_given else 1)
         # A text column has several outputs, and takes the place of its best.
-        return pd.unique(owners[elimination.rank(job.max_size if job.is_size_given else 1)])
+        return prefix_front(job, pd.unique(owners[order]))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -83,9 +102,6 @@ class RFE(_Eliminator):
     max_rows : int or None, default=10_000
         A taller table is sampled, with a notice.
     """
-
-    def _search(self, job: Job) -> Front:
-        return prefix_front(job, self._eliminate(job))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -110,23 +126,26 @@ class RFECV(_Eliminator):
 
     def _search(self, job: Job) -> Front:
         if job.is_size_given:
-            return prefix_front(job, self._eliminate(job))
+            return super()._search(job)
         if self.step >= 1 and len(job.candidates) > _MAX_CROSS_VALIDATED_ROUNDS * self.step:
             raise InputError(
                 f"With step={self.step}, RFECV on {len(job.candidates):,} features would take more "
                 f"than {_MAX_CROSS_VALIDATED_ROUNDS:,} rounds in each fold. Pass step=0.2."
             )
-        default: Any = job.data.outcome.choose(
-            classification=_mean_recall, regression="neg_mean_squared_error"
+        scoring = self.scoring or job.data.outcome.choose(
+            classification="balanced_accuracy", regression="neg_mean_squared_error"
         )
-        scoring = check_scoring(self.scoring or default, job.data.outcome)
-        elimination, data, owners = self._prepare(job, self.n_splits + 1)
-        folds = make_folds(data.outcome, self.n_splits, job.rng)
-        order, count = elimination.rank_and_size(job.max_size, folds, scoring)
+        measure = measure_of(check_scoring(scoring, job.data.outcome))
+        elimination, outcome, owners = self._prepare(job, self.n_splits + 1, scoring)
+        scorer = make_scorer(scoring, outcome)
+
+        def score(model: Any, values: Any, rows: Indices) -> float:
+            if measure is None:
+                return scorer(model, values, outcome.labels[rows])
+            # Unlike scikit-learn's, these do not warn of a fold that lacks a small class.
+            predicted = as_values(model.predict(values), outcome)
+            return -measure.errors(predicted[None], outcome.take(rows))[0]
+
+        folds = make_folds(outcome, self.n_splits, job.rng)
+        order, count = elimination.rank_and_size(job.max_size, folds, score)
         return prefix_front(job, pd.unique(owners[order]), len(np.unique(owners[order[:count]])))
-
-
-def _mean_recall(model: Any, values: Any, truth: Array) -> float:
-    """Balanced accuracy, without scikit-learn's warning for a fold that lacks a small class."""
-    _, classes, counts = np.unique(truth, return_inverse=True, return_counts=True)
-    return float(np.mean(np.bincount(classes, model.predict(values) == truth) / counts))

@@ -7,7 +7,7 @@ import numpy as np
 
 from featsift.data.dataset import Dataset
 from featsift.data.folds import make_folds, sample_rows
-from featsift.learners.forests import TreeTable
+from featsift.learners.forests import TreeTable, split_shares
 from featsift.runtime.arrays import Array, Floats, Indices
 from featsift.runtime.seeds import draw_seed
 from featsift.runtime.threads import thread_map
@@ -19,8 +19,6 @@ Threshold: TypeAlias = Literal["mean", "median"]
 MIN_FEATURES = 5
 _EPSILON = 1e-5
 _Z_95 = 1.96
-# Few enough to keep all threads busy to the end, and to let Ctrl-C through.
-_TREES_PER_TASK = 10
 
 
 class Settings(NamedTuple):
@@ -85,30 +83,35 @@ class FoldForests:
         return self._grown[n_splits, size]
 
     def _grow(self, samples: list[Indices], rng: np.random.Generator) -> FoldIntervals:
-        n_trees, n_features = self._n_trees, int(self._table.owners[-1]) + 1
-        tasks = [
-            (rows, min(_TREES_PER_TASK, n_trees - start), draw_seed(rng))
-            for rows in samples
-            for start in range(0, n_trees, _TREES_PER_TASK)
-        ]
-        batches = thread_map(lambda task: self._table.grow(*task), tasks, stage="Growing forests")
-        trees = [tree for batch in batches for tree in batch]
-        used = np.unique(np.concatenate([features for features, _ in trees]))
-        forests = [trees[start : start + n_trees] for start in range(0, len(trees), n_trees)]
-        bounds = np.array([confidence_intervals(forest, used) for forest in forests])
-        return FoldIntervals(bounds, used, n_features)
+        owners = self._table.owners
+
+        def grow(task: tuple[Indices, int]) -> tuple[Indices, Indices, Floats]:
+            trees = self._table.grow(task[0], np.arange(len(owners)), self._n_trees, task[1])
+            numbers, outputs, shares = split_shares(trees)
+            return numbers, owners[outputs], shares
+
+        tasks = [(rows, draw_seed(rng)) for rows in samples]
+        forests = thread_map(grow, tasks, stage="Growing forests")
+        used = np.unique(np.concatenate([features for _, features, _ in forests]))
+        bounds = np.array([confidence_intervals(*forest, used) for forest in forests])
+        return FoldIntervals(bounds, used, int(owners[-1]) + 1)
 
 
-def confidence_intervals(trees: list[tuple[Indices, Floats]], used: Indices) -> Floats:
-    """The 95% interval of each used feature's mean share over the trees that split at all."""
-    trees = [tree for tree in trees if len(tree[0])]
-    if len(trees) < 2:
+def confidence_intervals(
+    trees: Indices, features: Indices, shares: Floats, used: Indices
+) -> Floats:
+    """The 95% interval of each used feature's mean share over the trees that split at all.
+
+    The first three arguments give each split's tree, feature and share.
+    """
+    if (n_trees := len(np.unique(trees))) < 2:
         return np.zeros((len(used), 2))
-    features, shares = map(np.concatenate, zip(*trees, strict=True))
-    places = np.searchsorted(used, features)
-    means = np.bincount(places, shares, len(used)) / len(trees)
-    squares = np.bincount(places, shares**2, len(used)) / len(trees)
-    margins = _Z_95 * np.sqrt(np.maximum(squares - means**2, 0) / (len(trees) - 1))
+    cells = trees * len(used) + np.searchsorted(used, features)
+    pairs, members = np.unique(cells, return_inverse=True)
+    places, sums = pairs % len(used), np.bincount(members, shares)
+    means = np.bincount(places, sums, len(used)) / n_trees
+    squares = np.bincount(places, sums**2, len(used)) / n_trees
+    margins = _Z_95 * np.sqrt(np.maximum(squares - means**2, 0) / (n_trees - 1))
     return np.clip(np.column_stack([means - margins, means + margins]), 0, 1)
 
 

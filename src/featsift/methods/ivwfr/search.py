@@ -1,6 +1,7 @@
 """One run of IVWFR, and the tuning of its settings."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -10,8 +11,7 @@ from featsift.data.dataset import Dataset
 from featsift.data.folds import make_folds
 from featsift.errors import require
 from featsift.learners.forests import TreeTable
-from featsift.learners.measures import MEASURES, check_scoring
-from featsift.methods.ivwfr.forest_model import ForestModel
+from featsift.learners.measures import without_names
 from featsift.methods.ivwfr.intervals import (
     FoldForests,
     MeanType,
@@ -20,6 +20,7 @@ from featsift.methods.ivwfr.intervals import (
     Settings,
     Threshold,
 )
+from featsift.methods.ivwfr.predictor import ForestPredictor
 from featsift.methods.job import Job
 from featsift.runtime.arrays import Array, Indices
 from featsift.runtime.progress import muted, report, should_stop
@@ -77,10 +78,10 @@ class IntervalSearch:
 
     def _rater(self, roles: Array | None) -> Callable[[Settings], float]:
         """A function that cross-validates settings. It remembers every forest that it grows."""
-        data, job = self._data, self._job
+        data = replace(self._data, outcome=without_names(self._data.outcome, None))
+        job = self._job
         folds = make_folds(data.outcome, _TUNING_FOLDS, job.rng)
         forests = [self._forests(train) for train, _ in folds]
-        measure = MEASURES[check_scoring(None, data.outcome)]
         known: dict[tuple[int, bytes], Array] = {}
 
         def predict_held_out(fold: int, ranked: Ranked) -> Array:
@@ -89,7 +90,7 @@ class IntervalSearch:
             subset = np.union1d(job.kept, ranking[:count])
             if (key := (fold, subset.tobytes())) not in known:
                 train, test = map(data.take_columns(subset).take_rows, folds[fold])
-                known[key] = ForestModel.fit(train, self._n_trees, self._seed).predict(test)
+                known[key] = ForestPredictor.fit(train, self._n_trees, self._seed).predict(test)
             return known[key]
 
         def rate(settings: Settings) -> float:
@@ -101,7 +102,7 @@ class IntervalSearch:
             parts = thread_map(lambda task: predict_held_out(*task), enumerate(results))
             predictions = np.zeros(data.n_rows)
             predictions[np.concatenate([test for _, test in folds])] = np.concatenate(parts)
-            return float(1 - measure.errors(predictions[None], data.outcome)[0])
+            return float(1 - data.outcome.losses(predictions) @ data.outcome.weights)
 
         return rate
 

@@ -20,8 +20,8 @@ from featsift.learners.forests import MAX_ROWS
 from featsift.methods.base import Selector
 from featsift.methods.diagnostics import Bars, Diagnostics
 from featsift.methods.front import Front
-from featsift.methods.ivwfr.forest_model import ForestModel
 from featsift.methods.ivwfr.intervals import MeanType, Representative, Settings, Threshold
+from featsift.methods.ivwfr.predictor import ForestPredictor
 from featsift.methods.ivwfr.search import IntervalSearch
 from featsift.methods.job import Job
 from featsift.methods.prefixes import prefix_front
@@ -99,7 +99,7 @@ class IVWFR(Selector):
         self.classes_, self._levels = panel.outcome.classes, panel.named_levels
         panel = panel.take_rows(sample_rows(panel.outcome, self.max_rows or panel.n_rows, rng))
         with use_threads(self.n_jobs):
-            self._model: Any = ForestModel.fit(panel, self.n_estimators, draw_seed(rng))
+            self._model: Any = ForestPredictor.fit(panel, self.n_estimators, draw_seed(rng))
         return self
 
     def with_size(self, size: int) -> Self:
@@ -111,14 +111,13 @@ class IVWFR(Selector):
     def predict(self, X: Any) -> Array:
         """The forest's labels or outcomes, for a table with all the columns that `fit` saw."""
         panel = self._panel(X)
-        predicted = self._model.predict(panel)
-        return predicted if self.classes_ is None else self.classes_[predicted]
+        return self._model.predict(panel)
 
     @available_if(lambda self: getattr(self, "task_", self.task) in {"auto", "classification"})
     def predict_proba(self, X: Any) -> Floats:
         """The forest's probability of each of `classes_`."""
         panel = self._panel(X)
-        return self._model.probabilities(panel)
+        return self._model.predict_proba(panel)
 
     def plot(self, n_shown: int = 30, ax: "Axes | None" = None) -> "Axes":
         """Draw the intervals of the best-ranked features, and return the Matplotlib axes."""

@@ -81,7 +81,12 @@ class ShufflingSelector(Selector):
             return adopt_model(self.estimator, data, frame)
         hold_out = _can_spare_rows(data) if self.version == "auto" else self.version == "v1"
         return train_model(
-            data, self.estimator, job.rng, hold_out=hold_out, n_trees=self.n_estimators
+            data,
+            self.estimator,
+            job.rng,
+            hold_out=hold_out,
+            n_trees=self.n_estimators,
+            scoring=self.scoring,
         )
 
 

@@ -10,12 +10,13 @@ from sklearn.metrics import get_scorer
 
 from featsift.data.outcomes.classes import area_under_roc
 from featsift.errors import InputError
-from featsift.learners.measures import Scoring, check_scoring, make_scorer, measure_of
+from featsift.learners.fitted_forest import Forest, is_forest
+from featsift.learners.measures import Scoring, as_values, check_scoring, make_scorer, measure_of
 from featsift.learners.objective import Objective
 from featsift.methods.permutation.forest_kernels import BATCH
 from featsift.methods.permutation.permuted_model import FittedModel
 from featsift.methods.permutation.permuted_table import ShuffledTable, take_inputs
-from featsift.methods.permutation.shuffled_forest import Forest, ShuffledForest, is_forest
+from featsift.methods.permutation.shuffled_forest import ShuffledForest, bytes_per_permutation
 from featsift.runtime.arrays import Array, Floats, Indices, Masks
 from featsift.runtime.progress import report
 from featsift.runtime.threads import thread_map
@@ -115,7 +116,7 @@ class PermutationLoss(Objective):
         return order[np.searchsorted(known, owners, sorter=order)]
 
     def _compile(self, fitted: FittedModel, n_repeats: int | None) -> ShuffledForest | None:
-        forest = Forest(self._model)
+        forest = Forest.of(self._model)
         owners = fitted.owners[forest.inputs]
         # Shuffling a column that no split tests changes nothing.
         used = np.intersect1d(self.columns, owners)
@@ -123,7 +124,7 @@ class PermutationLoss(Objective):
             self.columns = self.columns[:1]
             return None
         self.columns = used
-        each = forest.bytes_per_permutation(self._truth.n_rows)
+        each = bytes_per_permutation(forest, self._truth.n_rows)
         least = 1 if n_repeats else _MIN_BANK_SIZE
         if not self._can_replay or least * each > _MAX_BANK_BYTES:
             return None
@@ -200,11 +201,7 @@ class PermutationLoss(Objective):
             return (shares * truth.weights).sum(axis=1)
         if not self._measure:
             return self._replay(respond, n_masks)
-        predictions = respond("predict")
-        if truth.classes is not None:
-            order = np.argsort(truth.classes)
-            predictions = order[np.searchsorted(truth.classes, predictions, sorter=order)]
-        return -self._measure.errors(predictions, truth)
+        return -self._measure.errors(as_values(respond("predict"), truth), truth)
 
     def _replay(self, respond: Responses, n_masks: int) -> Floats:
         stand_in, labels = _Replay(self._model, cache(respond)), self._truth.labels

@@ -16,12 +16,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from featsift.data.dataset import Dataset
 from featsift.data.folds import make_folds
-from featsift.data.outcomes import Classes, Measurement, Outcome
+from featsift.data.outcomes import Outcome
 from featsift.data.standardise import standardise
 from featsift.errors import InputError, listed
 from featsift.learners.estimator import check_estimator_suits, seeded, with_estimator_labels
-from featsift.learners.forests import TreeTable, self_setting_forest
-from featsift.methods.permutation.shuffled_forest import is_forest
+from featsift.learners.fitted_forest import is_forest
+from featsift.learners.forests import TreeTable
+from featsift.learners.measures import Scoring, without_names
 from featsift.runtime.arrays import Array, Indices
 from featsift.runtime.seeds import draw_seed
 from featsift.runtime.threads import n_threads
@@ -63,7 +64,13 @@ def is_fitted(model: Any) -> bool:
 
 
 def train_model(
-    data: Dataset, estimator: Any, rng: np.random.Generator, *, hold_out: bool, n_trees: int = 100
+    data: Dataset,
+    estimator: Any,
+    rng: np.random.Generator,
+    *,
+    hold_out: bool,
+    n_trees: int = 100,
+    scoring: Scoring = None,
 ) -> FittedModel:
     """Fit a copy of the estimator on unit-free columns, on all rows or on three quarters."""
     columns, seed = data.usable if len(data.usable) else np.arange(1), draw_seed(rng)
@@ -75,16 +82,17 @@ def train_model(
     else:
         table, owners = standardise(data, columns)
     truth = with_estimator_labels(data.outcome)
-    train: Any = slice(None)
+    train: Indices = np.arange(data.n_rows)
     if hold_out:
         train, test = make_folds(data.outcome, 4, rng)[0]
         test = test[np.isin(truth.strata[test], truth.strata[train])]
         if len(test) < 2:
             raise InputError("There are too few samples to hold any out. Pass version='v2'.")
-    seen = table[train] if hold_out else table
     if estimator is None:
-        model = _default_forest(seen, ranked.target[train], truth, n_trees, seed)
+        truth = without_names(truth, scoring)
+        model = replace(ranked, outcome=truth).fit(train, np.arange(len(owners)), n_trees, seed)
     else:
+        seen = table[train] if hold_out else table
         model = _fit(seeded(estimator, seed), seen, truth.labels[train])
     if hold_out:
         table, truth = table[test], truth.take(test)
@@ -157,17 +165,6 @@ def _in_model_classes(truth: Outcome, model: Any) -> Outcome:
             f"was fitted on the classes {listed(known)}. Pass y with the model's own labels."
         )
     return replace(truth, values=target, classes=known)
-
-
-def _default_forest(table: Any, target: Array, truth: Outcome, n_trees: int, seed: int) -> Any:
-    """Grown on class numbers or standardised outcomes, and then put in the user's terms."""
-    forest = self_setting_forest(truth, n_trees, seed).fit(table, target)
-    if isinstance(truth, Classes):
-        forest.classes_ = truth.classes[forest.classes_]
-    if isinstance(truth, Measurement):
-        for member in forest:
-            member.tree_.value[:] = member.tree_.value * truth.spread + truth.centre
-    return forest
 
 
 def _fit(model: Any, table: Any, labels: Array) -> Any:

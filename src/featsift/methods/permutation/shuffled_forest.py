@@ -1,13 +1,13 @@
-"""What a scikit-learn forest or tree predicts when subsets of its features are shuffled."""
+"""What a forest or tree predicts when subsets of its features are shuffled."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import ensemble, tree
 
 from featsift.data.dataset import BLOCK_CELLS
+from featsift.learners.fitted_forest import Forest
 from featsift.methods.permutation import forest_kernels as kernels
 from featsift.methods.permutation.forest_kernels import BATCH, WORD, Arrays
 from featsift.runtime.arrays import Array, Floats, Indices, Masks, as_dense
@@ -15,14 +15,6 @@ from featsift.runtime.lanes import LANES
 from featsift.runtime.splitmix import permutations
 from featsift.runtime.threads import cached, thread_slices
 
-_COMPILED = (
-    ensemble.RandomForestClassifier,
-    ensemble.RandomForestRegressor,
-    ensemble.ExtraTreesClassifier,
-    ensemble.ExtraTreesRegressor,
-    tree.DecisionTreeClassifier,
-    tree.DecisionTreeRegressor,
-)
 # A step, one word through one branch for a whole batch, takes about 4 ns.
 _STEPS_WORTH_A_THREAD = 60_000
 _STEPS_PER_CALL = 20_000_000
@@ -30,52 +22,9 @@ _STEPS_PER_CALL = 20_000_000
 _CACHED_BYTES = 2**18
 
 
-def is_forest(model: Any) -> bool:
-    """Whether it is one of scikit-learn's forests or trees, or a subclass that predicts alike."""
-    return any(
-        getattr(type(model), "predict_proba", None) is getattr(base, "predict_proba", None)
-        and type(model).predict is base.predict
-        for base in _COMPILED
-        if isinstance(model, base)
-    )
-
-
-class Forest:
-    """A fitted forest as flat arrays, with its splits and its leaves numbered apart.
-
-    Attributes
-    ----------
-    inputs : ndarray
-        The model's columns that some split tests, sorted.
-    split_inputs : ndarray
-        For each split, a place in `inputs`.
-    """
-
-    def __init__(self, model: Any) -> None:
-        trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
-
-        def joined(name: str) -> Array:
-            return np.concatenate([getattr(one, name) for one in trees])
-
-        self.n_trees = len(trees)
-        sizes = [one.node_count for one in trees]
-        self.roots = np.cumsum([0, *sizes])
-        children = np.column_stack([joined("children_left"), joined("children_right")])
-        is_split = children[:, 0] >= 0
-        self.children = children + (np.repeat(self.roots[:-1], sizes) * is_split)[:, None]
-        self.numbers = np.where(is_split, is_split.cumsum(), (~is_split).cumsum()) - 1
-        self.first_splits = np.append(0, is_split.cumsum())[self.roots]
-        self.inputs, self.split_inputs = np.unique(joined("feature")[is_split], return_inverse=True)
-        self.missing_left = joined("missing_go_to_left")[is_split].astype(bool)
-        self.leaf_values = np.ascontiguousarray(joined("value")[~is_split, 0])
-        # Trees compare float32 values with float64 thresholds. Rounding down keeps every outcome.
-        exact = joined("threshold")[is_split]
-        near = exact.astype(np.float32)
-        self.thresholds = np.where(near > exact, np.nextafter(near, np.float32(-np.inf)), near)
-
-    def bytes_per_permutation(self, n_rows: int) -> int:
-        n_words = n_rows // WORD + self.leaf_values.shape[1]
-        return 4 * n_words * max(len(self.thresholds), 1)
+def bytes_per_permutation(forest: Forest, n_rows: int) -> int:
+    n_words = n_rows // WORD + forest.leaf_values.shape[1]
+    return 4 * n_words * max(len(forest.thresholds), 1)
 
 
 class ShuffledForest:
@@ -106,6 +55,11 @@ class ShuffledForest:
         self._forest, self._n_rows = forest, values.shape[0]
         self.n_features, self.n_permutations = int(features.max(initial=-1)) + 1, n_permutations
         self._split_features = features[forest.split_inputs]
+        self._first_splits = np.append(0, np.cumsum(forest.children[:, 0] >= 0))[forest.roots]
+        # Trees compare float32 values with float64 thresholds. Rounding down keeps every outcome.
+        near = forest.thresholds.astype(np.float32)
+        below = np.nextafter(near, np.float32(-np.inf))
+        self._thresholds = np.where(near > forest.thresholds, below, near)
         groups = np.zeros(self._n_rows, dtype=np.intp) if classes is None else classes
         # In order of appearance, so that the classes' names cannot change a sum.
         members = [np.flatnonzero(groups == group) for group in pd.unique(groups)]
@@ -128,7 +82,7 @@ class ShuffledForest:
         self._seeds = rng.integers(2**63, size=self.n_features)
         self._common = permutations(rng.integers(2**63, size=self.n_permutations), self._n_rows)
         bank = self._sides_for(self._common[:, self._rows], self._seeds)
-        self._sides = self._plain, bank, self._split_features, self._forest.first_splits
+        self._sides = self._plain, bank, self._split_features, self._first_splits
 
     def sources(self, choices: Indices) -> Indices:
         """For each feature and row, the row whose value it gets under these choices."""
@@ -230,7 +184,7 @@ class ShuffledForest:
             if seeds is not None:
                 own = permutations(seeds[self._features[span]], self._n_rows)
                 values = np.take_along_axis(values, own, axis=1)
-            tests = inputs - span.start, forest.thresholds, forest.missing_left
+            tests = inputs - span.start, self._thresholds, forest.missing_left
             kernels.fill_sides(values, unsigned, order[part], *tests, sides)
 
         thread_slices(
