@@ -128,16 +128,13 @@ def test_excel_dates_are_pointed_out_and_left(read):
     assert "into dates or numbers: '1-Mar'" in table.notes[-1]
 
 
-def test_raw_counts_are_pointed_out_and_can_be_scaled(read):
+def test_raw_counts_can_be_scaled(read):
     counts = pd.DataFrame(np.random.default_rng(0).poisson([50, 100, 300], (60, 3)))
     counts = counts.add_prefix("g", axis=0).set_axis(["S1", "S2", "S3"], axis=1)
     data = counts.to_csv() + "__no_feature,9999,9999,9999\n"
-    assert "log_cpm=True" in read(data).notes[-1]
     scaled = read(data, log_cpm=True, keep=["age"]).X
     assert scaled.pop("age").tolist() == [61, 62, 63]
     np.testing.assert_allclose(scaled, np.log2(1 + 1e6 * counts / counts.sum()).T)
-    for other in [np.log(counts), counts % 3, counts[["S1"] * 3].set_axis(list(counts), axis=1)]:
-        assert "log_cpm" not in str(read(other.to_csv()).notes)
     with pytest.raises(InputError, match="negative"):
         read((-counts).to_csv(), log_cpm=True)
 
@@ -162,5 +159,6 @@ def test_command_options_are_the_readers_keywords():
         "target_optional",
         "expected_features",
         "expected_shares",
+        "expected_layout",
     }
     assert set(keywords) - set(defaults) == own

@@ -11,6 +11,7 @@ from featsift.data.checks import as_frame_or_array, check_dataset, one_per_row, 
 from featsift.data.dataset import Dataset, Task
 from featsift.errors import InputError, listed, option
 from featsift.io import Table, read_table
+from featsift.runtime.text import as_unicode
 
 
 def is_file(X: Any) -> bool:
@@ -18,7 +19,7 @@ def is_file(X: Any) -> bool:
 
 
 def source_name(X: Any) -> str:
-    return Path(X).name if is_file(X) else "data"
+    return as_unicode(Path(X).name) if is_file(X) else "data"
 
 
 def as_table(

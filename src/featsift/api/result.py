@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from featsift.api.inputs import as_table, is_file, source_name
+from featsift.data.cohort import add_zeros
 from featsift.errors import InputError, listed, notify, option, recording_notices
 from featsift.report.wording import headline
 from featsift.result.cohort import Cohort, predict_cohort
 from featsift.result.folder import OutputFolder
 from featsift.result.schema import Findings
-from featsift.result.storage import load_findings
+from featsift.result.storage import json_files, load_findings
 from featsift.runtime.arrays import Array
 from featsift.runtime.files import write_together
 
@@ -49,18 +50,23 @@ class Result(Findings):
         """Write the command's files into a folder, with the report drawn afresh."""
         from featsift.report.files import FILES
 
-        self.write(OutputFolder.claim(Path(path), Path(path), FILES, overwrite))
+        with OutputFolder.claim(Path(path), Path(path), FILES, overwrite) as folder:
+            self.write(folder)
 
     def write(self, folder: OutputFolder) -> None:
         """Like `save`, into a folder that was claimed before the work began."""
         from featsift.report.files import remove_stale, result_files
 
-        folder.save(files := result_files(self), is_partial=self.partial)
-        remove_stale(folder.path, files)
-        self.folder = folder.path  # type: ignore[assignment]
+        files = None
+        try:
+            files = result_files(self)
+        finally:  # If the page cannot be drawn, the run is still saved.
+            files = files or {**json_files(self)}
+            remove_stale(path := folder.save(files, is_partial=self.partial), files)
+        self.folder = path  # type: ignore[assignment]
         if self.model.kind == "estimator" or any(s.is_foreign for s in self.steps):
             notify("JSON cannot hold another library's estimator, so this copy cannot predict.")
-        if stale := sorted(path.name for path in folder.path.glob("predictions*.*")):
+        if stale := sorted(one.name for one in path.glob("predictions*.*")):
             notify(f"{listed(stale)} came from the result that this one replaced.")
 
     def predict(self, new: Any, **options: Any) -> Array:
@@ -100,12 +106,12 @@ class Result(Findings):
         times : list of float, optional
             For survival, the times to give the chance of no event by. By default the horizon.
         **reading
-            The options of `read_table`.
+            The options of `read_table`. `absent_as_zero` also covers features that `new` lacks.
         """
         target, group, time = (reading.get(key) for key in ("target", "group", "time"))
+        panel, absent_as_zero = self.fitted_panel, reading.pop("absent_as_zero", False)
         has_target = isinstance(new, pd.DataFrame) and (target or self.data.target) in new
         if is_file(new) or (has_target and y is None):
-            panel = self.fitted_panel
             reading |= {
                 "target": target or self.data.target,
                 "time": time or self.data.time,
@@ -114,6 +120,8 @@ class Result(Findings):
                 "log_cpm": reading.get("log_cpm") and not self.data.log_cpm,
                 "categorical": [*reading.get("categorical", ()), *panel.levels],
                 "expected_features": panel.inputs,
+                "expected_layout": self.layout,
+                "absent_as_zero": absent_as_zero,
                 "target_optional": True,
             }
         elif np.shape(new)[1:] not in {(), (self.data.n_features,)} and not hasattr(new, "columns"):
@@ -127,6 +135,11 @@ class Result(Findings):
             if name and found is None:
                 raise InputError(f"Nothing is named {name!r} ({option(key)}). Check the spelling.")
         with recording_notices() as notices:
+            if absent_as_zero:
+                others = [name for step in panel.steps for name in step.other_inputs()]
+                wanted = [name for name in panel.inputs + others if name not in panel.levels]
+                X, names = add_zeros(table.X, table.feature_names, wanted)
+                table = replace(table, X=X, feature_names=names)
             cohort = predict_cohort(
                 self, table, ignore_scale=ignore_scale, as_is=as_is, times=times
             )

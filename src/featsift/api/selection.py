@@ -1,7 +1,7 @@
 """One whole selection, from a table to a result."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -94,7 +94,7 @@ def select(
     command = command or _call(locals())
     selector = make_selector(method) if isinstance(method, str) else method
     seed, source = as_seed(random_state), source or source_name(X)
-    with recording_notices() as notices, use_threads(n_jobs):
+    with recording_notices() as notices, use_threads(n_jobs), ExitStack() as claims:
         task = getattr(selector, "task", task) if task == "auto" else task
         table = as_table(
             X, y, groups, task, batch, **reading, **({} if keep is None else {"keep": keep})
@@ -118,12 +118,12 @@ def select(
         study = plan_study(design, panel, positive, seed, cv=cv, with_folds=evaluate)
         goal = None if threshold is None else Goal.parse(threshold, data.outcome, study.positive)
         share = None if prevalence is None else read_prevalence(prevalence, study.positive)
-        folder = tested = None
+        folder = tested = failure = None
         if out is not None:
             run = fingerprint(design.data, panel, study.positive, study.seeds)
             default = Path(f"featsift-{source.split('.')[0]}")
             path = None if out == "auto" else Path(out)
-            folder = OutputFolder.claim(path, default, FILES, overwrite, run)
+            folder = claims.enter_context(OutputFolder.claim(path, default, FILES, overwrite, run))
         evaluation, is_watched = None, progress or time_limit is not None
         with watch(progress, time_limit) if is_watched else nullcontext(current_watch()) as state:
             final = fit_final(study)
@@ -140,6 +140,10 @@ def select(
                 if not should_stop():
                     raise
                 is_partial, evaluation = True, None
+            except Exception as error:
+                if not folder:
+                    raise
+                failure, is_partial, evaluation = error, True, None  # The search is saved first.
         if goal and not tested:
             notify("The run stopped before the threshold was set, so classes are weighed equally.")
         for caution in [] if evaluation else final.doubts + final.wild_cells:
@@ -153,9 +157,12 @@ def select(
             method=describe_method(method_name(selection.selector), selection),
             **collect(table, source, study, final, evaluation, tested, share),
         )
-    result.was_interrupted = state.interrupted.is_set()
-    if folder:
-        result.write(folder)
+        result.was_interrupted = state.interrupted.is_set()
+        if folder:
+            result.write(folder)
+    if failure:
+        notify(f"The evaluation failed. The panel is saved in {result.folder}, marked as partial.")
+        raise failure
     return result
 
 

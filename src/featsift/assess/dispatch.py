@@ -36,6 +36,7 @@ _BYTES_TOO_LARGE_TO_COPY = 100e6
 # turn, and the running ones share the threads.
 _SPARE_BYTES = 140e6
 _CLUSTER_ATTEMPTS = 3
+_SECONDS_FOR_WORKERS = 10
 _TO_BE_FASTER = "Use a faster method, more cores or a cluster. With a checkpoint it can be resumed."
 
 
@@ -149,6 +150,10 @@ def _on_cluster(tasks: Sequence[FoldTask], address: str) -> Results:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
     waiting = {task.key: task for task in tasks}
     with client:
+        try:
+            client.wait_for_workers(1, timeout=_SECONDS_FOR_WORKERS)
+        except TimeoutError as error:
+            raise InputError(f"The Dask scheduler at {address} has no workers.") from error
         for attempts_left in reversed(range(_CLUSTER_ATTEMPTS)):
             shared = list({id(task.data): task.data for task in waiting.values()}.values())
             try:

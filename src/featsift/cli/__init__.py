@@ -15,6 +15,7 @@ from featsift.cli.predict import predict
 from featsift.cli.report import report
 from featsift.cli.select import select
 from featsift.errors import InputError, on_command_line, recording_notices
+from featsift.runtime.text import as_unicode
 
 
 def _print_notice(message: str) -> None:
@@ -25,15 +26,13 @@ class _Commands(click.Group):
     """Turns expected failures into one line, and remembers the command as it was typed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["command"] = shlex.join(["featsift", *args])
+        ctx.meta["command"] = as_unicode(shlex.join(["featsift", *args]))
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with on_command_line(), recording_notices(_print_notice):
                 return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
         except MemoryError as error:

@@ -50,6 +50,7 @@ def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: An
     from featsift.cli import show
     from featsift.report.comparison import FILES, comparison_files
     from featsift.result.folder import OutputFolder
+    from featsift.runtime.text import as_unicode
     from featsift.runtime.threads import use_threads
 
     keywords = signature(featsift.read_table).parameters
@@ -61,7 +62,7 @@ def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: An
     for path in data:
         with use_threads(options["n_jobs"]):
             table = featsift.read_table(path, **reading)
-        name = path.stem if are_stems_distinct else str(path)
+        name = as_unicode(path.stem if are_stems_distinct else str(path))
         datasets[name] = check_table(table, task)
         show.understanding(table, datasets[name], name)
         kept.add(tuple(table.keep))
@@ -70,7 +71,8 @@ def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: An
     for selector in selectors.values():
         selector.set_params(keep=list(next(iter(kept))) or None)
     default = Path("featsift-comparison")
-    folder = OutputFolder.claim(options.pop("out"), default, FILES, options.pop("overwrite"))
+    claim = OutputFolder.claim(options.pop("out"), default, FILES, options.pop("overwrite"))
+    folder = click.get_current_context().with_resource(claim)
     try:
         with featsift.watch(time_limit=options.pop("time_limit")) as state:
             found = featsift.compare(selectors, datasets, checkpoint=folder.checkpoint, **options)
@@ -78,5 +80,5 @@ def compare(data: tuple[Path, ...], methods: list[str], task: Any, **options: An
         click.echo(f"{stop} Run the same command to go on from there.", err=True)
         raise click.exceptions.Exit(INTERRUPTED if state.interrupted.is_set() else 1) from stop
     command = click.get_current_context().meta["command"]
-    folder.save(comparison_files(found, command, options["random_state"]), is_partial=False)
-    show.comparison(found, folder.path)
+    files = comparison_files(found, command, options["random_state"])
+    show.comparison(found, folder.save(files, is_partial=False))

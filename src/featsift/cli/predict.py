@@ -49,7 +49,7 @@ def predict(folder: Path, data: Path, out: Path | None, overwrite: bool, **optio
     from featsift import Result
     from featsift.cli import show
     from featsift.report.tables import as_csv
-    from featsift.result.folder import unused_path
+    from featsift.result.folder import reserve, unused_path
     from featsift.result.storage import load_findings
     from featsift.runtime.files import write_together
 
@@ -57,8 +57,8 @@ def predict(folder: Path, data: Path, out: Path | None, overwrite: bool, **optio
     if out and out.exists() and not overwrite:
         raise InputError(f"{out} exists. Name another file with --out, or pass --overwrite.")
     default = (folder if folder.is_dir() else folder.parent) / "predictions.csv"
-    out = out or (default if overwrite else unused_path(default))
     cohort = result.predict_cohort(data, **options)
+    out = out or (default if overwrite else reserve(default))
     write_together(out.parent, {out.name: as_csv(cohort.predictions)})
     page = None
     if cohort.score:

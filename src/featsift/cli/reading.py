@@ -8,6 +8,7 @@ reading_options = together(
     click.option("--samples", type=FILE, help="Sample sheet, joined by id, or a CLS file."),
     click.option("--sample-id", metavar="COLUMN", help="The column that holds the sample ids."),
     click.option("--annotation", type=FILE, help="Table of gene symbols and descriptions."),
+    click.option("--annotation-column", metavar="COLUMN", help="Its column of symbols."),
     click.option(
         "--features-in",
         type=click.Choice(["rows", "columns"]),
@@ -32,11 +33,14 @@ reading_options = together(
         "--text-as-missing", is_flag=True, help="Read words in columns of numbers as missing."
     ),
     click.option(
+        "--absent-as-zero", is_flag=True, help="A feature that the file leaves out counts as zero."
+    ),
+    click.option(
         "--encoding", metavar="NAME", default="utf-8-sig", help="If not UTF-8: cp1252, utf-16, ..."
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--no-header", is_flag=True, help="The file has no names: use x1, x2, ..."),
-    click.option("--worksheet", metavar="NAME", help="The sheet to read from an xlsx file."),
+    click.option("--worksheet", metavar="NAME", help="The sheet to read from a workbook."),
     click.option("--samples-worksheet", metavar="NAME", help="The same, for --samples."),
-    click.option("--layer", metavar="NAME", help="The h5ad layer to read instead of X, or 'raw'."),
+    click.option("--layer", metavar="NAME", help="The h5ad layer or .mat variable, if not X."),
 )

@@ -10,7 +10,8 @@ from scipy import sparse
 from featsift.data.checks import refuse_infinity
 from featsift.data.dataset import Features
 from featsift.data.features import as_text, encode_features
-from featsift.errors import InputError, listed
+from featsift.data.matching import find_names, nearest
+from featsift.errors import InputError, listed, notify, option
 from featsift.runtime.arrays import NO_INDICES, Array, as_dense
 
 
@@ -31,28 +32,38 @@ def match_cohort(
             f"X has shape {np.shape(X)}. Pass all {len(index)} columns that the panel was chosen "
             "from, or a DataFrame that has the panel's columns."
         )
-    wanted, extra = pd.Index(needed, dtype=object), pd.Index(others, dtype=object)
-    if len(missing := wanted[~wanted.isin(index)]):
+    found = find_names([*needed, *others], index.tolist())
+    if absent := [name for name in needed if name not in found]:
+        spare = index[~index.isin(needed)].tolist()
+        close = [f"{near[0]} for {name}" for name in absent[:3] if (near := nearest(name, spare))]
         raise InputError(
-            f"The new data lacks {len(missing)} of the panel's {len(wanted)} features: "
-            f"{listed(missing, 30)}. Check that it uses the same names, and pass any sample "
-            "sheet that holds some of them."
+            f"The new data lacks {len(absent)} of the panel's {len(needed)} features: "
+            f"{listed(absent, 30)}. "
+            + f"Its nearest names are {listed(close)}. "
+            * bool(close)
+            + "Check that it uses the same names, and pass any sample sheet that holds some of "
+            "them. If it leaves out features that were never detected, a result predicts with "
+            f"{option('absent_as_zero', True)}."
         )
-    wanted = wanted.append(extra[extra.isin(index) & ~extra.isin(wanted)])
-    places = index.get_indexer_for(wanted)
+    wanted = pd.Index([n for n in dict.fromkeys([*needed, *others]) if n in found], dtype=object)
+    places = np.array([found[name] for name in wanted], dtype=np.intp)
+    if len(twice := index[index.duplicated() & index.isin(index[places])]):
+        raise InputError(f"Several columns share a name: {listed(twice)}. Rename them.")
+    if respelled := [f"{a} for {b}" for a, b in zip(index[places], wanted, strict=True) if a != b]:
+        notify(f"Some names are spelled otherwise than in training: {listed(respelled)}.")
     if not len(places):
         return Features(np.empty((np.shape(X)[0], 0)), wanted.to_numpy(), {}, NO_INDICES)
     if sparse.issparse(X):
         part = sparse.csc_array(X)[:, places]
     else:
         part = X.iloc[:, places] if isinstance(X, pd.DataFrame) else np.asarray(X)[:, places]
-    texts = {place: name for place, name in enumerate(index[places]) if name in levels}
+    texts = {place: name for place, name in enumerate(wanted) if name in levels}
     if texts:
         part = pd.DataFrame(as_dense(part), copy=True)
         for place, name in texts.items():
             part.isetitem(place, _level_numbers(part.iloc[:, place].rename(name), levels[name]))
-    values, names, found = encode_features(part, index[places])
-    for place, words in found.items():
+    values, names, unexpected = encode_features(part, wanted)
+    for place, words in unexpected.items():
         raise InputError(
             f"Feature {names[place]!r} held numbers in training, but the new data has "
             f"{listed(words)}."
@@ -61,6 +72,21 @@ def match_cohort(
     cohort = Features(values, names, known, NO_INDICES)
     refuse_infinity(cohort, getattr(part, "index", None))
     return cohort
+
+
+def add_zeros(X: Any, names: list[str], wanted: Sequence[str]) -> tuple[Any, list[str]]:
+    """X and its names, with a column of zeros for each wanted feature that it lacks."""
+    found = find_names(wanted, names)
+    if not (absent := [name for name in dict.fromkeys(wanted) if name not in found]):
+        return X, names
+    notify(f"{len(absent):,} absent feature(s) count as zero: {listed(absent)}.")
+    zeros = sparse.csr_array((X.shape[0], len(absent)))
+    if sparse.issparse(X):
+        return sparse.hstack([X, zeros], format="csr"), names + absent
+    frame = pd.DataFrame(X)
+    return pd.concat(
+        [frame, pd.DataFrame(zeros.toarray(), frame.index, absent)], axis=1
+    ), names + absent
 
 
 def _level_numbers(column: pd.Series, levels: Sequence[str]) -> Array:

@@ -4,6 +4,7 @@ from featsift.errors import InputError
 
 MAX_SIDE = 10_000_000
 MAX_CELLS = 10_000_000_000
+MAX_LINE = 100_000_000
 MAX_CLASSES = 1_000
 
 

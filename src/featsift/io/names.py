@@ -1,23 +1,18 @@
 """Find and tell apart the names of columns and samples."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from difflib import get_close_matches
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from featsift.data.matching import nearest
 from featsift.errors import InputError, listed, option
+from featsift.io import conventions
 from featsift.runtime.text import fold
-
-_ID_NAME = re.compile(
-    r"(?i:|unnamed: \d+|index|row.?names?|(.*[ _.-])?(id|smiles)|id[ _.-].*"
-    r"|(sample|patient|subject|record|row)[ _.]?(id|name|no\.?|number)?)|.*[a-z]I[Dd]"
-)
 
 
 def is_id_name(name: str) -> bool:
-    return _ID_NAME.fullmatch(name) is not None
+    return conventions.ID.fullmatch(name) is not None
 
 
 def matches(name: str, names: Sequence[str]) -> list[int]:
@@ -32,8 +27,7 @@ def locate(name: str, names: Sequence[str], argument: str) -> list[int]:
     """Like `matches`, but refuse an unknown name and suggest the nearest."""
     if found := matches(name, names):
         return found
-    by_fold = {fold(other): other for other in names}
-    close = [by_fold[key] for key in get_close_matches(fold(name), by_fold)]
+    close = nearest(name, names)
     hint = f"Did you mean {listed(close)}?" if close else f"The names are {listed(names, 12)}."
     raise InputError(f"Nothing is named {name!r} ({option(argument)}). {hint}")
 
@@ -62,20 +56,20 @@ def make_unique(names: Sequence[str]) -> list[str]:
     return unique
 
 
-class Namesake(NamedTuple):
+class Duplicate(NamedTuple):
     """All that sets a column apart from the others of its name."""
 
     n_copies: int
     before: str
     after: str
 
-    def is_placed_like(self, other: "Namesake") -> bool:
+    def is_placed_like(self, other: "Duplicate") -> bool:
         # One side is enough, since the other may be an id or an outcome that one file lacks.
         sides = (self.before, other.before), (self.after, other.after)
         return self.n_copies == other.n_copies and any(a and a == b for a, b in sides)
 
 
-def find_namesakes(names: Sequence[str]) -> dict[str, Namesake]:
+def find_duplicates(names: Sequence[str]) -> dict[str, Duplicate]:
     """The columns that share a name, under the names that `make_unique` gives them."""
     counts = Counter(names)
     if len(counts) == len(names):
@@ -83,7 +77,7 @@ def find_namesakes(names: Sequence[str]) -> dict[str, Namesake]:
     runs = [(name, len(list(run))) for name, run in groupby(names)]
     around, unique = ["", *(name for name, _ in runs), ""], iter(make_unique(names))
     return {
-        own: Namesake(counts[name], around[place], around[place + 2])
+        own: Duplicate(counts[name], around[place], around[place + 2])
         for place, (name, length) in enumerate(runs)
         for own in islice(unique, length)
         if name and counts[name] > 1

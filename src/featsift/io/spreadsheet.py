@@ -1,7 +1,6 @@
 """CSV files in which users' text stays text when a spreadsheet opens them."""
 
 import re
-from os import PathLike
 from typing import IO, Any
 
 import pandas as pd
@@ -20,10 +19,12 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def write_csv(frame: pd.DataFrame, path_or_buffer: str | PathLike[str] | IO[str]) -> None:
+def write_csv(frame: pd.DataFrame, out: IO[str]) -> None:
     """Write `frame` as UTF-8 CSV, without its index, guarding its names and text cells."""
     guarded = frame.rename(columns=guard)
     for position, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             guarded.isetitem(position, frame.iloc[:, position].astype(object).map(guard))
-    guarded.to_csv(path_or_buffer, index=False, lineterminator="\n")
+    text = guarded.to_csv(index=False, lineterminator="\n")
+    # Excel needs the mark to see UTF-8. Some programs trip on it, so plain ASCII goes without.
+    out.write(text if text.isascii() else "\ufeff" + text)

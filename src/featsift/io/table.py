@@ -1,5 +1,6 @@
 """From a file to features, an outcome and an account of what was understood."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -10,14 +11,17 @@ import pandas as pd
 
 from featsift.errors import InputError, listed, option
 from featsift.io.formats.annotation import annotate
-from featsift.io.formats.detect import read_frame, read_source
-from featsift.io.formats.source import Options
-from featsift.io.layout import cautions, design, events, roles, subjects
+from featsift.io.formats.detect import read_source
+from featsift.io.formats.libraries import read_frame
+from featsift.io.formats.source import Layout, Options
+from featsift.io.layout import cautions, design, events, outcome, subjects
 from featsift.io.layout.columns import Typing, find_id_columns
+from featsift.io.layout.features import choose_features
 from featsift.io.layout.joins import identify_samples
+from featsift.io.layout.long import pivot_if_long
 from featsift.io.layout.matrix import Counting, build_matrix
-from featsift.io.layout.orientation import orient
-from featsift.io.names import Namesake, find_namesakes, matches
+from featsift.io.layout.orientation import orient, respell
+from featsift.io.names import Duplicate, find_duplicates, matches
 from featsift.runtime.text import fold
 
 File = str | PathLike[str]
@@ -54,6 +58,8 @@ class Table:
     namesakes : dict
         For each feature that shares its name in the file: how many do, and the nearest other
         names before and after it.
+    layout : record
+        How the file was understood: its orientation, decimal mark, worksheet and so on.
     events : dict or None
         With `time`, whether each of the target's values is the event.
     """
@@ -68,9 +74,10 @@ class Table:
     id_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     read_shares: Mapping[str, float] | None = None
-    namesakes: Mapping[str, Namesake] = field(default_factory=dict)
+    namesakes: Mapping[str, Duplicate] = field(default_factory=dict)
     batch: pd.Series | None = None
     facts: pd.DataFrame | None = None
+    layout: Layout = field(default_factory=Layout)
     events: dict[str, bool] | None = None
 
     @property
@@ -98,11 +105,13 @@ def read_table(
     samples: File | None = None,
     sample_id: str | None = None,
     annotation: File | None = None,
+    annotation_column: str | None = None,
     features_in: Literal["rows", "columns"] | None = None,
     log_cpm: bool = False,
     covariates: Sequence[str] = (),
     categorical: Sequence[str] = (),
     text_as_missing: bool = False,
+    absent_as_zero: bool = False,
     encoding: str = "utf-8-sig",
     decimal: Literal[".", ","] | None = None,
     no_header: bool = False,
@@ -112,6 +121,7 @@ def read_table(
     target_optional: bool = False,
     expected_features: Sequence[str] = (),
     expected_shares: Mapping[str, float] | None = None,
+    expected_layout: Layout | None = None,
     expected_events: Mapping[str, bool] | None = None,
 ) -> Table:
     """Read a data file in any supported format, with samples as rows.
@@ -121,8 +131,8 @@ def read_table(
     Parameters
     ----------
     path : path or DataFrame
-        CSV, TSV, xlsx, Parquet, GEO series matrix, GCT, featureCounts, ARFF, .mat, h5ad or
-        svmlight. The content tells which. Text may be gzipped.
+        CSV, TSV, Excel, Parquet, Feather, GEO series matrix, GCT, featureCounts, ARFF, .mat, h5ad
+        or svmlight, wide or long, and perhaps compressed. The content tells which.
     target : str, optional
         The outcome, in the data or the sample sheet. ARFF, .mat, svmlight and CLS have their
         own. Samples without an outcome are left out.
@@ -148,6 +158,8 @@ def read_table(
         The column of sample ids, where it cannot be told.
     annotation : path, optional
         A table of the features' symbols and descriptions.
+    annotation_column : str, optional
+        Its column of symbols, where the names do not tell.
     features_in : {"rows", "columns"}, optional
         By default, told from where the sheet's ids or the given names turn up.
     log_cpm : bool
@@ -158,6 +170,8 @@ def read_table(
         Columns to read as categories although they hold numbers.
     text_as_missing : bool
         Read words in a column of numbers as missing, instead of refusing them.
+    absent_as_zero : bool
+        A sample and feature that have no row in a long table count as zero, and not as missing.
     encoding : str
         Of every text file. The default is UTF-8, with or without a byte-order mark.
     decimal : {".", ","}, optional
@@ -167,7 +181,7 @@ def read_table(
     worksheet, samples_worksheet : str, optional
         The sheet to read, where `path` or `samples` is a workbook.
     layer : str, optional
-        The matrix to read from an h5ad file: a layer, "raw" or "X".
+        The matrix to read from an h5ad file: a layer, "raw" or "X". Or a .mat file's variable.
     target_optional : bool
         For new samples: the outcome may be absent, and samples without one stay.
     expected_features : sequence of str
@@ -175,6 +189,8 @@ def read_table(
         the sample sheet, and are never taken for ids. Other text columns are left out.
     expected_shares : dict, optional
         The `read_shares` of that model's training data. `log_cpm` then counts the same genes.
+    expected_layout : record, optional
+        The `layout` of that training data. It settles what this file leaves open.
     expected_events : dict, optional
         The `events` of that training data, by which the same values are read.
     """
@@ -185,33 +201,48 @@ def read_table(
     if features_in not in (None, "rows", "columns") or decimal not in (None, ".", ","):
         raise InputError("features_in is 'rows' or 'columns', and decimal is '.' or ','.")
     named = [name for name in (target, time, group, batch, sample_id, *categorical) if name]
+    like, labels = expected_layout or Layout(), set(map(fold, named))
     options = Options(
-        encoding, decimal, no_header, worksheet, layer, expected_features, set(map(fold, named))
+        encoding, decimal, no_header, worksheet, layer, expected_features, labels, layout=like
     )
     source = (
         read_frame(path) if isinstance(path, pd.DataFrame) else read_source(Path(path), options)
     )
     sheet = None
     if samples:
-        sheet_options = Options(encoding, decimal, worksheet=samples_worksheet, all_labels=True)
+        sheet_options = Options(
+            encoding,
+            decimal,
+            worksheet=samples_worksheet,
+            all_labels=True,
+            layout=Layout(like.encoding),
+        )
         sheet = read_source(Path(samples), sheet_options)
-    orient(source, sheet, features_in, sample_id, [*named, *expected_features])
+    source.layout.sample_id, source.layout.text_as_missing = sample_id, text_as_missing
+    source.layout.n_unnamed_columns = len(source.grid.header) if no_header else None
+    if not sample_id and like.sample_id in (sheet or source).names():
+        sample_id = like.sample_id
+    if not features_in and not set(expected_features).intersection(source.grid.header):
+        pivot_if_long(source, target, drop, like, 0 if absent_as_zero else math.nan)
+    orient(source, sheet, features_in, sample_id, [*named, *expected_features], like)
+    respell(source, expected_features, like)
     # Ids are found first, because a join that leaves out samples breaks a run of row numbers.
     ids = find_id_columns(source, exempt=[target or source.target, time, *categorical])
     ids = identify_samples(source, sheet, sample_id, ids)
     if annotation:
         facts = read_source(Path(annotation), Options(encoding, ".", all_labels=True))
-        annotate(source, facts.grid)
+        annotate(source, facts.grid, annotation_column)
     for name in categorical:
         # The caller names the expected features that are absent, all at once.
         if name not in expected_features or name in source.names():
             source.categorical.add(source.resolve(name, "categorical"))
 
     design.choose_rows(source, where, target or source.target, classes)
-    typing = Typing(source, text_as_missing)
+    typing = Typing(source, text_as_missing or like.text_as_missing)
     y = groups = None
-    if target := roles.name_outcome(source, target, target_optional, expected_features):
-        y = roles.read_outcome(source, target, typing, target_optional)
+    if target := outcome.name_outcome(source, target, target_optional, expected_features):
+        y = outcome.read_outcome(source, target, typing, target_optional, like.outcome_as)
+    group = source.group if group is None else group
     follow_up = None
     event = [event] if isinstance(event, str | int) else event
     if event and not time:
@@ -234,32 +265,33 @@ def read_table(
     if follow_up:
         taken.append(follow_up.y.columns[1])
         taken += [] if target_optional else events.other_endpoints(source, [*taken, *keep, *drop])
-    choice = roles.choose_features(source, ids, taken, keep, drop, set(expected_features))
+    chosen = choose_features(source, ids, taken, keep, drop, set(expected_features))
     doubts = cautions.note_excel_damage(source.grid.header)
-    sample_facts = design.sample_facts(source, choice.columns, taken)
+    sample_facts = design.sample_facts(source, chosen.columns, taken)
     counting = None
     if log_cpm:
         named = [source.resolve(name, "covariates") for name in covariates if name]
         counting = Counting(named, expected_shares)
-        doubtful = [name for name in choice.keep if name in choice.names]
+        doubtful = [name for name in chosen.keep if name in chosen.names]
         if doubtful and not covariates and source.features_in != "rows":
             raise InputError(
                 f"{option('log_cpm', True)} cannot tell whether {listed(doubtful)} hold counts. "
                 f"Name each column that does not with {option('covariates')}, or pass "
                 f"{option('covariates', '')} if all are genes."
             )
-    namesakes = find_namesakes(source.grid.header)
-    X = build_matrix(source, choice, typing, counting, is_new=bool(expected_features))
+    namesakes = find_duplicates(source.grid.header)
+    X = build_matrix(source, chosen, typing, counting)
     if typing.blanked:
         source.notes.append(f"Words were read as missing in {listed(typing.blanked)}.")
-    names = choice.names + choice.from_sheets
-    annotations = source.annotations.reindex(choice.columns).set_axis(choice.names).reindex(names)
+    names = chosen.names + chosen.from_sheets
+    annotations = source.annotations.reindex(chosen.columns).set_axis(chosen.names).reindex(names)
     notes = source.notes + doubts
     table = Table(
-        X, names, source.sample_ids, y, groups, choice.keep, annotations, choice.id_columns, notes
+        X, names, source.sample_ids, y, groups, chosen.keep, annotations, chosen.id_columns, notes
     )
     table.read_shares = counting.shares if counting else None
     table.namesakes, table.batch, table.facts = namesakes, batches, sample_facts
+    table.layout = source.layout
     if follow_up:
         table.y, table.events = follow_up
     return table

@@ -15,7 +15,7 @@ from featsift.data.outcomes import Estimate, Outcome, Predictions
 from featsift.design.batches import correct_batches
 from featsift.errors import InputError, listed, notify
 from featsift.io import Table
-from featsift.io.names import Namesake
+from featsift.io.names import Duplicate
 from featsift.panel.fitted import Panel
 from featsift.prepare.counts import LogCpm
 from featsift.prepare.recipes import AnyStep
@@ -82,7 +82,7 @@ def predict_cohort(
     if as_is or table.read_shares is not None:
         steps: list[AnyStep] = [step for step in panel.steps if not isinstance(step, LogCpm)]
         panel = Panel(steps=steps, model=panel.model)
-    _check_namesakes(panel.inputs, table.namesakes, result.namesakes)
+    _check_duplicates(panel.inputs, table.namesakes, result.namesakes)
     with use_threads(None):
         values = panel.prepare(panel.match(table.X, table.feature_names))
         is_blank = _check_gaps(values)
@@ -140,8 +140,8 @@ def _check_gaps(values: Features) -> Array:
     return is_gap.all(axis=1) & is_gap.any(axis=1)
 
 
-def _check_namesakes(
-    inputs: list[str], new: Mapping[str, Namesake], trained: Mapping[str, Namesake] | None
+def _check_duplicates(
+    inputs: list[str], new: Mapping[str, Duplicate], trained: Mapping[str, Duplicate] | None
 ) -> None:
     """Only its place tells a column from others of its name, so that must be as in training."""
     shared = [name for name in inputs if name in new]

@@ -93,6 +93,7 @@ def collect(
         "model": panel.model,
         "scales": describe_scales(values),
         "namesakes": {n: table.namesakes[n] for n in panel.inputs if n in table.namesakes},
+        "layout": table.layout,
         "samples": remember_samples(values, table.sample_ids),
         "training": TrainingRows(
             labels=_labels(table),

@@ -10,7 +10,8 @@ from featsift.assess.findings import BatchScore, ChosenFeature, Status
 from featsift.assess.performance import Judge, Performance
 from featsift.data.dataset import Dataset
 from featsift.data.outcomes import OUTCOMES, Outcome, Predictions, Survival
-from featsift.io.names import Namesake
+from featsift.io.formats.source import Layout
+from featsift.io.names import Duplicate
 from featsift.methods.diagnostics import Diagnostics
 from featsift.panel.fitted import Panel
 from featsift.panel.models import AnyModel, CoxModel, Label
@@ -148,10 +149,11 @@ class Findings(Record, kw_only=True, dict=True):
     model: AnyModel
     scales: dict[str, Scale]
     # None where the run did not record the places of features that share a name.
-    namesakes: dict[str, Namesake] | None
+    namesakes: dict[str, Duplicate] | None
     samples: SampleHashes | None
     performance: Performance | None = None
     threshold: Threshold | None = None
+    layout: Layout | None = None
     training: TrainingRows | None = None
 
     @property

@@ -2,22 +2,38 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 # The flags that let sums vectorise. Full fast-math would also make `isnan` always false.
 _REORDER_SUMS = {"reassoc", "contract", "nsz", "arcp"}
 
 
+class _Cache(FunctionCache):
+    """The cache only saves time, so a damaged file or a full disk must not stop a run."""
+
+    def load_overload(self, *key: Any) -> Any:
+        try:
+            return super().load_overload(*key)
+        except Exception:  # Unpickling raises whatever the damage leads to.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *entry: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*entry)
+
+
 def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    decorate = partial(njit, nogil=True, error_model="numpy", **options)
-    try:
-        return decorate(cache=True)(function)
-    except RuntimeError:  # Numba found no folder that it may write to.
-        return decorate()(function)
+    compiled = njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # Numba found no folder that it may write to.
+        compiled._cache = _Cache(function)  # as `cache=True` does
+    return compiled
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,6 +6,7 @@ the longest run of numeric columns goes to it as one long column, and `csv` spli
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import chain, islice
@@ -23,7 +24,7 @@ from featsift.io.formats.grid import Grid, Spellings
 from featsift.io.formats.source import Lines
 from featsift.runtime.threads import thread_map
 
-COMMENT = ("#", "!", "^")  # the last two mark metadata in GEO's platform tables
+COMMENT = ("#", "!", "^")  # The last two mark GEO's metadata.
 
 _Batch = tuple[list[str], list[str]]  # the cells outside the run, and each row's run
 _Run = tuple[NDArray[np.float64], dict[int, str]]  # numbers, and words by position
@@ -138,6 +139,8 @@ def _split_plain(line: str, width: int, run: range, separator: str) -> tuple[lis
 def _convert(runs: list[str], separator: str, decimal: str | None) -> _Run:
     text = separator.join([*runs, ""])
     if text and _ESCAPE not in text:
+        # pandas' quick parser takes 17 digits, and counts leading zeros among them.
+        is_tiny = "0" * 7 in text and re.search(r"0000000[.,]?[1-9]", text)
         try:
             column = pd.read_csv(
                 io.BytesIO(text.encode()),
@@ -150,6 +153,7 @@ def _convert(runs: list[str], separator: str, decimal: str | None) -> _Run:
                 keep_default_na=False,
                 skip_blank_lines=False,
                 quoting=csv.QUOTE_NONE,
+                float_precision="round_trip" if is_tiny else None,
             )
             return column.to_numpy(), {}
         except ValueError:

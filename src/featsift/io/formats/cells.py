@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from featsift.io.spreadsheet import unguard
 
@@ -16,6 +17,7 @@ MISSING = frozenset(
 _MISSING_NUMBER = re.compile(
     r"n[./]?[ad]\.?|-?nan|null|none|missing|unknown|\.+|[-\u2013\u2014]+", re.IGNORECASE
 )
+_UNSEEN = str.maketrans("\xa0", " ", "\xad\u200b\u200e\u200f\u2060\ufeff")
 _NUMBER = {
     decimal: re.compile(
         rf"[+-]?(?:(?:(?:\d+|[1-9]\d?\d?(?:[{grouping}' \xa0\u202f]\d{{3}})+)(?:[{decimal}]\d*)?"
@@ -31,7 +33,8 @@ _TO_PYTHON = {
 
 
 def clean(cell: str) -> str:
-    return unguard(cell.strip().replace("\xa0", " "))
+    """Text that looks the same is made the same, however its accents and spaces are coded."""
+    return unguard((cell if cell.isascii() else normalize("NFC", cell).translate(_UNSEEN)).strip())
 
 
 def is_missing_number(word: str) -> bool:

@@ -10,50 +10,83 @@ import numpy as np
 
 from featsift.data.limits import check_size
 from featsift.errors import InputError, listed, option
+from featsift.io import conventions
 from featsift.io.formats.body import COMMENT, read_body, split_record
 from featsift.io.formats.cells import clean, find_decimal, is_missing_number, to_number
+from featsift.io.formats.grid import Grid
 from featsift.io.formats.source import Lines, Options, Source
 from featsift.io.names import is_id_name, numbered
 from featsift.runtime.text import fold
 
 _QUOTED = re.compile(r'"[^"]*"')
 _CONTENT = re.compile(r'[^\s,;|"]')
-_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average):?")
-_PADDED_ID = re.compile(r"0\d+|\d{16,}")
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|sd|st\.?dev):?")
+_ESCAPED = re.compile(r'"(?:\\"|[^"])*+"')
+_FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
 
 
 def read_delimited(lines: Lines, options: Options, separator: str | None = None) -> Source:
     """Read the table in `lines`, skipping titles, comments and empty rows."""
-    lines = (line for line in lines if _CONTENT.search(line[1]))
+    lines = (
+        (number, _with_doubled_quotes(line) if "\\" in line else line)
+        for number, line in lines
+        if _CONTENT.search(line) and not line.startswith("#q2:")
+    )
     probe = _first_lines(lines)
     separator = separator or _find_separator([text for _, text in probe])
     check_size((len(probe), max((text.count(separator) for _, text in probe), default=0)))
     records = dict(_records(probe, separator))
     rows = list(records.values())
-    start = _find_header(rows)
-    titles = [" ".join(row).strip() for row in rows[:start] if not row[0].startswith(COMMENT)]
-    header = numbered(len(rows[start])) if options.no_header else rows[start]
-    start += not options.no_header
+    header, start, notes = find_header(rows, options)
     rows = [row for row in rows[start:] if len(row) >= len(header) or row[0][:1] not in COMMENT]
     if not rows:
         raise InputError("It has a header but no rows.")
-    # R leaves the column of row names out of the header. A trailing separator only looks so.
-    if all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows):
+    body = [line for line in probe if line[0] >= list(records)[start]]
+    if all(len(row) == len(header) + 1 for row in rows) and _has_row_names(
+        header, rows, body[0][1]
+    ):
         header = ["", *header]
     while not header[-1] and all(len(row) < len(header) for row in rows):
         header.pop()
-    decimal = _find_decimal(rows, separator, options)
-    first_line = list(records)[start]
-    body = chain((line for line in probe if line[0] >= first_line), lines)
+    decimal = settle_decimal([c for row in rows for c in enumerate(row[:2000])], separator, options)
     labels = _label_columns(header, rows, decimal, options)
-    grid = read_body(body, header, separator, decimal, labels)
-    filled = [j for j, name in enumerate(header) if name or any(grid.text(j))]
-    notes = [f"Skipped above the header: {listed(titles)}."] if titles else []
-    ids = grid.text(0)
-    if len(ids) > 1 and _SUMMARY.fullmatch(ids[-1]) and ids[-1] not in ids[:-1]:
-        notes.append(f"Left out the last row, {ids[-1]!r}, as a summary of the others.")
-        grid = grid.take(range(len(grid) - 1))
-    return Source(grid.take(columns=filled), notes=notes)
+    source = tidy(read_body(chain(body, lines), header, separator, decimal, labels), notes)
+    source.layout.separator, source.layout.decimal = separator, decimal
+    return source
+
+
+def tidy(grid: Grid, notes: list[str]) -> Source:
+    """Leave out empty columns, and last rows that sum up the others."""
+    filled = [j for j, name in enumerate(grid.header) if name or any(grid.text(j))]
+    grid = grid.take(columns=filled)
+    ids = list(grid.text(0))
+    while len(ids) > 1 and _SUMMARY.fullmatch(last := ids.pop()) and last not in ids:
+        notes.append(f"Left out the last row, {last!r}, as a summary of the others.")
+        grid = grid.take(range(len(ids)))
+    return Source(grid, "rows" if grid.header[:6] == _FEATURE_COUNTS else None, notes=notes)
+
+
+def _with_doubled_quotes(line: str) -> str:
+    """R puts a backslash before a quote inside a cell. After a folder's name, one ends the cell."""
+    return line if '"' in _ESCAPED.sub("", line) else line.replace('\\"', '""')
+
+
+def _has_row_names(header: list[str], rows: list[list[str]], line: str) -> bool:
+    """R leaves row names out of the header. A separator at the end of each row only looks so."""
+    if any(row[-1] for row in rows):
+        return True
+    first, second = ({row[j] for row in rows} for j in (0, 1))
+    if len(first) < len(rows) or any(to_number(c.replace(",", ".")) % 1 > 0 for c in first):
+        return False
+    may_be_numbered = all(map(str.isdigit, first)) and len(second) == len(rows)
+    if is_id_name(header[0]) or conventions.LONG_FEATURE.fullmatch(header[0]):
+        return may_be_numbered and line[0] == '"' and math.isnan(to_number(rows[0][1]))
+    if line[0] == '"' or len({re.sub(r"\d+", "0", name) for name in header[:2]}) == 1:
+        return True
+    raise InputError(
+        f"Each row has one cell more than the header, so {header[0]!r} may stand over "
+        f"{rows[0][0]!r} or {rows[0][1]!r}. Add a separator to the header's end or start."
+    )
 
 
 def _first_lines(lines: Lines) -> list[tuple[int, str]]:
@@ -90,46 +123,72 @@ def _records(probe: list[tuple[int, str]], separator: str) -> Iterator[tuple[int
         yield number, [clean(cell) for cell in cells]
 
 
-def _find_header(rows: list[list[str]]) -> int:
-    """Return the first row that is filled as a header would be."""
+def find_header(rows: list[list[str]], options: Options) -> tuple[list[str], int, list[str]]:
+    """The names in the first row that is filled as a header would be, the next row, and notes."""
     filled = np.array([len(row) - row.count("") for row in rows])
     plain = [not row[0].startswith(COMMENT) for row in rows]
     width = np.quantile(filled[plain], 0.75, method="higher") if any(plain) else math.inf
-    for i, row in enumerate(rows):
-        # The cell above the row names may be empty, and a header may itself start with "#".
-        if filled[i] + (not row[0]) > width / 2 and (plain[i] or filled[i] == width):
-            return i
-    raise InputError("There is no table in it.")
+    # The cell above the row names may be empty, and a header may itself start with "#".
+    full = [i for i, row in enumerate(rows) if filled[i] + (not row[0]) > width / 2]
+    if not (full := [i for i in full if plain[i] or filled[i] == width]):
+        raise InputError("There is no table in it.")
+    start, below = full[0], [i for i in full[1:] if plain[i]]
+    # A comment, or headings for groups of columns, may stand above the names.
+    has_gaps = "" in rows[start][1:] and any(len(rows[i]) == len(rows[start]) for i in below[:1])
+    if (has_gaps or not plain[start]) and _are_names([rows[i] for i in below]):
+        start = below[0]
+    titles = [" ".join(rows[i]).strip() for i in range(start) if plain[i]]
+    notes = [f"Skipped above the header: {listed(titles)}."] if titles else []
+    header, had_none = rows[start], options.layout.n_unnamed_columns == len(rows[start])
+    if options.no_header or (had_none and set(header).isdisjoint(options.expected_features)):
+        return numbered(len(header)), start, notes
+    if start + 1 == len(rows):
+        raise InputError("It has a header but no rows.")
+    return header, start + 1, notes
 
 
-def _find_decimal(rows: list[list[str]], separator: str, options: Options) -> str | None:
-    cells = [cell for row in rows for cell in row[:2000]]
-    found = find_decimal(cells)
+def _are_names(rows: list[list[str]]) -> bool:
+    """Whether the first row stands apart: words that never recur, above numbers or levels."""
+    columns = list(zip(*rows, strict=False))
+    are_apart = all(_is_word(first) and first not in rest for first, *rest in columns)
+    return are_apart and any(len(set(filter(_is_word, c))) < len(c) for c in columns)
+
+
+def _is_word(cell: str, decimal: str | None = ".") -> bool:
+    return math.isnan(to_number(cell, decimal)) and not is_missing_number(cell)
+
+
+def settle_decimal(cells: list[tuple[int, str]], separator: str, options: Options) -> str | None:
+    """The decimal mark of these cells, each of which comes with its column."""
+    cells = [(j, cell) for j, cell in cells if "." in cell or "," in cell]
+    found = find_decimal(cell for _, cell in cells)
     # The option is about the data. A sheet may come from elsewhere, so its own numbers go first.
-    found = (found or options.decimal) if options.all_labels else (options.decimal or found)
-    if found or separator != ";":
-        return found
-    # Semicolons come with decimal commas, so here it is 1.234 that is in doubt, not 1,234.
-    marked = [cell for cell in cells if not math.isnan(to_number(cell)) and not cell.isdigit()]
-    if any("," in cell for cell in marked):
+    given = options.decimal if not (found and options.all_labels) else None
+    if given or found == "." or (found and separator == ";"):
+        return given or found
+    if options.layout.separator == separator and (
+        found or separator != ";" or options.layout.decimal
+    ):
+        return found or options.layout.decimal
+    numbers = [(j, cell) for j, cell in cells if not math.isnan(to_number(cell, ","))]
+    commas = {j for j, cell in numbers if "," in cell}
+    points = {j: cell for j, cell in numbers if j not in commas}
+    # Semicolons come with decimal commas, so with them 1.234 is in doubt, and not 1,234.
+    if separator == ";" and commas:
         return ","
-    if doubtful := [cell for cell in marked if "." in cell]:
+    # One column such as "1,2" does not turn the points of others into thousands.
+    if (found or separator == ";") and len(points) >= max(len(commas), 1):
         raise InputError(
-            f"The point in {doubtful[0]!r} may mark decimals or thousands. Pass "
+            f"The point in {points.popitem()[1]!r} may mark decimals or thousands. Pass "
             f"{option('decimal', '.')} for the first or {option('decimal', ',')} for the second."
         )
-    return None
+    return found
 
 
 def _label_columns(
     header: list[str], rows: list[list[str]], decimal: str | None, options: Options
 ) -> list[int]:
     """Return the columns to keep as they are spelled: the first, named ones, text and ids."""
-
-    def is_label(cell: str) -> bool:
-        word = math.isnan(to_number(cell, decimal)) and not is_missing_number(cell)
-        return word or _PADDED_ID.fullmatch(cell) is not None
-
     # The last row seen is the judge, since a table of genes may open with rows of labels.
     last = rows[-1] + [""] * (len(header) - len(rows[-1]))
     return [
@@ -139,5 +198,6 @@ def _label_columns(
         or options.all_labels
         or fold(name) in options.label_names
         or is_id_name(name)
-        or is_label(last[j])
+        or _is_word(last[j], decimal)
+        or conventions.PADDED_ID.fullmatch(last[j])
     ]

@@ -1,16 +1,20 @@
-"""The text formats of gene expression: GEO series matrix, GCT and CLS."""
+"""The text formats of gene expression: GEO's series matrix and SOFT, GCT and CLS."""
 
 import csv
-from itertools import chain, islice
+import re
+from itertools import chain, dropwhile, islice, takewhile
 
 import pandas as pd
 
 from featsift.data.limits import check_size
-from featsift.errors import InputError, option
+from featsift.errors import InputError, listed, option
 from featsift.io.formats.body import split_record
 from featsift.io.formats.delimited import read_delimited
 from featsift.io.formats.grid import Grid
 from featsift.io.formats.source import Lines, Options, Source
+from featsift.io.names import make_unique, matches
+
+_NEXT_KEY = re.compile(r"[;|](?=[^:;|=]{1,60}[:=](?!//))|,(?=[^:;,()]{1,60}: )")
 
 
 def read_geo(lines: Lines, options: Options) -> Source:
@@ -56,23 +60,43 @@ def _geo_sheet(lines: Lines) -> pd.DataFrame:
     ids = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), None)
     if not ids:
         raise InputError("It has no !Sample_geo_accession line. It may be cut off.")
-    columns: dict[str, dict[int, str]] = {}
+    if long := [row[0] for row in rows if len(row) > len(ids) + 1]:
+        raise InputError(f"A {long[0]} line has more cells than the {len(ids)} samples.")
+    keyed: dict[str, dict[int, str]] = {}
     channels: dict[str, str] = {}
+    plain: list[tuple[str, dict[int, str]]] = []
     for tag, *cells in rows:
-        if len(cells) > len(ids):
-            raise InputError(f"A {tag} line has {len(cells)} cells for {len(ids)} samples.")
         field = tag.removeprefix("!Sample_")
+        plain.append((field, {}))
         for sample, cell in enumerate(cells):
-            key, value = field, cell
             # Keys shift between lines from sample to sample, so each cell speaks for itself.
-            if field.startswith("characteristics") and ":" in cell:
-                key, value = map(str.strip, cell.split(":", 1))
-                if channels.setdefault(key, field) != field:
-                    key += field.removeprefix("characteristics")
-            if value:
-                column = columns.setdefault(key, {})
-                column[sample] = f"{column[sample]}; {value}" if sample in column else value
-    return pd.DataFrame(columns, index=range(len(ids))).set_axis(ids)
+            for part in _NEXT_KEY.split(cell) if field.startswith("characteristics") else [""]:
+                key, *values = map(
+                    str.strip, re.split(":" if ":" in part else "=", part, maxsplit=1)
+                )
+                if not values:
+                    plain[-1][1][sample] = part or cell
+                elif values[0]:
+                    if channels.setdefault(key, field) != field:
+                        key += field.removeprefix("characteristics")
+                    column = keyed.setdefault(key, {})
+                    column[sample] = "; ".join([*filter(None, [column.get(sample)]), *values])
+    # A characteristic keeps its name where one of GEO's own lines has it too.
+    own = [(f"Sample_{n}" if matches(n, [*keyed]) else n, c) for n, c in plain if any(c.values())]
+    columns = dict(zip(make_unique([name for name, _ in own]), (c for _, c in own), strict=True))
+    return pd.DataFrame(columns | keyed, index=range(len(ids))).set_axis(ids)
+
+
+def read_soft(lines: Lines, options: Options) -> Source:
+    """The table of a platform, which a family file follows with those of the samples."""
+    rest = dropwhile(lambda line: not line[1].startswith("!platform_table_begin"), lines)
+    table = takewhile(lambda line: not line[1].startswith("!platform_table_end"), rest)
+    if not options.all_labels or not next(table, None):
+        raise InputError(
+            f"A SOFT file is read only for its platform's table, as {option('annotation')}. "
+            "For the data, download the series matrix."
+        )
+    return read_delimited(table, options, "\t")
 
 
 def read_gct(lines: Lines, options: Options) -> Source:
@@ -100,13 +124,20 @@ def read_gct(lines: Lines, options: Options) -> Source:
 
 def read_cls(lines: Lines, options: Options) -> Source:
     """Read the outcome, which nothing but order links to the samples."""
-    rows = [cells for _, line in lines if (cells := line.replace("#", " ", 1).split())]
+    texts = [line.strip() for _, line in lines if line.strip()]
+    rows = [text.replace("#", " ", 1).split() for text in texts]
     if len(rows) < 3:
         raise InputError("A CLS file has three lines. This one may be cut off.")
     sizes, names, labels = rows[0], rows[1], [label for row in rows[2:] for label in row]
     if sizes == ["numeric"]:
-        name = " ".join(names)
-        return Source(Grid.of_frame(pd.DataFrame({name: labels})), target=name)
+        parts = (part.partition("\n") for part in "\n".join(["", *texts[1:]]).split("\n#")[1:])
+        profiles = pd.DataFrame({name.strip(): values.split() for name, _, values in parts})
+        note = f"The CLS file has {listed(profiles)}; {option('target')} picks one, or the first."
+        return Source(
+            Grid.of_frame(profiles),
+            target=profiles.columns[0],
+            notes=[note] * (profiles.shape[1] > 1),
+        )
     seen = list(dict.fromkeys(labels))
     if [len(labels), len(seen), len(names)] != [int(sizes[0]), int(sizes[1]), int(sizes[1])]:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -10,8 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from featsift.io.formats.cells import MISSING, is_missing_number, to_number, to_text
-from featsift.runtime.arrays import as_dense, as_slice
+from featsift.data.limits import MAX_SIDE
+from featsift.io import conventions
+from featsift.io.formats.cells import MISSING, clean, is_missing_number, to_number, to_text
+from featsift.runtime.arrays import Array, as_dense, as_slice
 
 _MISSING_WITHOUT_PLUS = MISSING | {"-"}
 
@@ -30,6 +33,7 @@ class Grid:
     codes: sparse.csc_array  # positions in `vocabulary`, whose first entry is ""
     vocabulary: NDArray[np.object_]
     is_word: NDArray[np.bool_]  # per entry: neither a number nor a spelling of missing
+    declared: frozenset[str] = frozenset()  # the columns whose levels the file lists, even "NA"
 
     @classmethod
     def of_numbers(cls, header: list[str], numbers: Any) -> "Grid":
@@ -43,7 +47,12 @@ class Grid:
         spellings = Spellings()
         for place, (_, column) in enumerate(frame.items()):
             numbers[:, place] = spellings.read_column(column, place)
-        return spellings.to_grid([str(name).strip() for name in frame.columns], numbers)
+        grid = spellings.to_grid([str(name).strip() for name in frame.columns], numbers)
+        kinds = zip(grid.header, frame.dtypes, strict=True)
+        grid.declared = frozenset(
+            name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)
+        )
+        return grid
 
     def __len__(self) -> int:
         return self.numbers.shape[0]
@@ -66,6 +75,16 @@ class Grid:
     def transpose(self, header: list[str]) -> "Grid":
         return replace(self, header=header, numbers=self.numbers.T, codes=self.codes.T.tocsc())
 
+    def pivot(
+        self, rows: Array, columns: Array, column: int, header: list[str], absent: float
+    ) -> "Grid":
+        """Spread one column over a new grid, in which each of its cells has a row and a column."""
+        numbers = np.full((rows.max() + 1, len(header)), absent, dtype=float)
+        numbers[rows, columns] = self.values(column)
+        at, codes = self._stored(column)
+        placed = sparse.csc_array((codes, (rows[at], columns[at])), shape=numbers.shape)
+        return replace(self, header=header, numbers=numbers, codes=placed)
+
     def spelled(self) -> list[int]:
         """Return the columns that store any text."""
         return np.flatnonzero(np.diff(self.codes.indptr)).tolist()
@@ -87,7 +106,8 @@ class Grid:
         """Return a column as text, with None where it is missing."""
         text = self.text(column)
         distinct = set(text)
-        for spelling in distinct & (MISSING if "+" in distinct else _MISSING_WITHOUT_PLUS):
+        missing = MISSING if "+" in distinct else _MISSING_WITHOUT_PLUS
+        for spelling in distinct & ({""} if self.header[column] in self.declared else missing):
             text[text == spelling] = None
         return text
 
@@ -96,6 +116,30 @@ class Grid:
         rows, codes = self._stored(column)
         found = self.is_word[codes]
         return rows[found], self.vocabulary[codes[found]]
+
+    def level_codes(self, column: int) -> NDArray[np.intp]:
+        """Number a column's distinct cells as they appear."""
+        (rows, codes), levels = self._stored(column), pd.factorize(self.values(column))[0]
+        levels[rows] = len(self) + codes
+        return pd.factorize(levels)[0]
+
+    def may_count_rows(self, column: int) -> bool:
+        """Whether a column could be row numbers, which name rows only if nothing else does."""
+        values = np.sort(self.values(column))
+        if not (values[0] >= 0 and (np.diff(values) > 0).all() and not (values % 1).any()):
+            return False
+        is_unnamed = conventions.ROW_NUMBER.fullmatch(self.header[column])
+        fits = (
+            values[-1] < MAX_SIDE if is_unnamed else values[0] <= 1 and values[-1] < 2 * len(self)
+        )
+        return bool(fits) and not any(cell[0] == "0" != cell[-1] for cell in self.text(column))
+
+    def is_row_number(self, column: int) -> bool:
+        """Whether R, pandas or a person numbered the rows, perhaps before sorting or filtering."""
+        name = self.header[column]
+        if (name and column > 2) or not conventions.ROW_NUMBER.fullmatch(name):
+            return False
+        return self.may_count_rows(column) and self.values(column).min() < max(100, len(self))
 
     def _stored(self, column: int) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         stored = slice(*self.codes.indptr[column : column + 2])
@@ -120,11 +164,14 @@ class Spellings:
         self._entries.append(np.array(np.broadcast_arrays(codes, rows, columns), dtype=np.int32))
         return list(map(self._numbers.__getitem__, codes))
 
-    def read_column(self, column: pd.Series, place: int) -> ArrayLike:
-        """The numbers of a whole column. Its spelling is kept unless it is numeric."""
-        if column.dtype.kind in "iuf":
-            return column.to_numpy(dtype=float, na_value=np.nan)
-        cells = [cell.strip() for cell in column.astype("string").fillna("")]
+    def read_column(self, column: Any, place: int) -> ArrayLike:
+        """The numbers of a whole column. Its spelling is kept unless a float can hold it."""
+        if (kind := column.dtype.kind) in "iuf":
+            is_plain = isinstance(column, np.ndarray)
+            numbers = column if is_plain else column.to_numpy(dtype=float, na_value=np.nan)
+            if kind == "f" or not (np.abs(numbers) >= 2**53).any():
+                return numbers
+        cells = list(map(cache(clean), pd.Series(column).astype("string").fillna("")))
         return self.read(cells, np.arange(len(cells)), place)
 
     def to_grid(self, header: list[str], numbers: Any) -> Grid:

@@ -1,122 +1,101 @@
-"""The formats of machine learning, each read by its library: .mat, h5ad, ARFF and svmlight."""
+"""The formats that a library reads whole: DataFrames, Parquet, Feather, h5ad and svmlight."""
 
 import io
 import re
 import warnings
-from collections.abc import Iterator
-from itertools import chain
-from typing import IO, Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from featsift.data.limits import check_size
 from featsift.errors import InputError, listed, option, require
 from featsift.io.formats.annotation import describe
 from featsift.io.formats.grid import Grid, Spellings
 from featsift.io.formats.source import Lines, Options, Source
-from featsift.io.names import locate_one, numbered
+from featsift.io.names import locate_one
+
+# The most in one read of Parquet. Whole, Arrow's table and pandas' would each be a copy.
+_CELLS, _COLUMNS = 1_000_000, 1_000
 
 
-def read_mat(stream: IO[bytes], options: Options) -> Source:
-    from scipy.io import loadmat, matlab, whosmat
-
-    if matlab.matfile_version(stream)[0] == 2:
-        h5py = require("h5py", extra="formats", purpose="Reading MATLAB 7.3 files")
-        with h5py.File(stream) as file:
-            check_size(getattr(file.get("X"), "shape", ())[::-1])
-            variables = {name: file[name][()].T for name in ("X", "Y") if name in file}
-    else:
-        for name, shape, kind in whosmat(stream):
-            check_size(shape if name == "X" else (), is_sparse=kind == "sparse")
-        variables = loadmat(stream, variable_names=["X", "Y"])
-    if "X" not in variables:
-        raise InputError("It needs a matrix X of samples by features, and their outcome Y.")
-    X = variables["X"]
-    source = Source(Grid.of_numbers(numbered(X.shape[1]), X), "columns")
-    if "Y" in variables:
-        y = variables["Y"].ravel()
-        if len(y) != X.shape[0]:
-            raise InputError(f"X has {X.shape[0]:,} rows but Y has {len(y):,} values.")
-        labels = np.concatenate(y) if y.dtype == object else y  # a cell array of text
-        source.sheets, source.target = [Grid.of_frame(pd.DataFrame({"Y": labels}))], "Y"
-    return source
+def read_frame(frame: pd.DataFrame) -> Source:
+    """A table in memory, with samples as rows. An index that is not numbers holds their ids."""
+    is_counter = not frame.index.name and pd.api.types.is_integer_dtype(frame.index)
+    return Source(Grid.of_frame(frame if is_counter else frame.reset_index()), "columns")
 
 
-def read_h5ad(stream: IO[bytes], options: Options) -> Source:
-    anndata = require("anndata", extra="formats", purpose="Reading h5ad")
-    with require("h5py", extra="formats", purpose="Reading h5ad").File(stream) as file:
+def read_feather(path: Path, options: Options) -> Source:
+    feather = require("pyarrow.feather", extra="formats", purpose="Reading Feather")
+    return Source(read_frame(feather.read_table(path).to_pandas(integer_object_nulls=True)).grid)
+
+
+def read_parquet(path: Path, options: Options) -> Source:
+    parquet = require("pyarrow.parquet", extra="formats", purpose="Reading Parquet")
+    from pyarrow import types
+
+    pd.io.parquet.get_engine("pyarrow")  # This teaches Arrow the types that only pandas has.
+    # The default limits refuse the metadata of very wide files.
+    limits = dict.fromkeys(["thrift_string_size_limit", "thrift_container_size_limit"], 2**31 - 1)
+    with path.open("rb") as stream:
+        file = parquet.ParquetFile(stream, **limits)
+        n_rows, schema = file.metadata.num_rows, file.schema_arrow
+        check_size((n_rows, len(schema)))
+        index = [
+            n for n in (schema.pandas_metadata or {}).get("index_columns", []) if n in schema.names
+        ]
+        fields = sorted(schema, key=lambda field: field.name not in index)
+        header = [re.sub(r"__index_level_\d+__", "", field.name).strip() for field in fields]
+        numbers, spellings = np.empty((n_rows, len(fields)), order="F"), Spellings()
+        # Arrow reads by name, so it must read all at once if a name could be mistaken.
+        is_plain = len(set(schema.names)) == len(schema) and not any(
+            map(types.is_nested, schema.types)
+        )
+        step = min(_CELLS // max(n_rows, 1) + 1, _COLUMNS) if is_plain else len(fields)
+        for start in range(0, len(fields), step):
+            names = [field.name for field in fields[start : start + step]]
+            table = file.read(names if is_plain else None, use_threads=False)
+            columns = sorted(
+                zip(table.column_names, table.columns, strict=True),
+                key=lambda one: one[0] not in index,
+            )
+            for place, (_, column) in enumerate(columns, start):
+                is_number = types.is_floating(column.type) or (
+                    types.is_integer(column.type) and not column.null_count
+                )
+                cells = (
+                    column.to_numpy() if is_number else column.to_pandas(integer_object_nulls=True)
+                )
+                numbers[:, place] = spellings.read_column(cells, place)
+    grid = spellings.to_grid(header, numbers)
+    grid.declared = frozenset(f.name.strip() for f in fields if types.is_dictionary(f.type))
+    return Source(grid)
+
+
+def read_h5ad(path: Path, options: Options) -> Source:
+    with require("h5py", extra="formats", purpose="Reading h5ad").File(path) as file:
         if (X := file.get("X")) is not None:
             is_sparse = "shape" in X.attrs
             check_size(X.attrs["shape"] if is_sparse else X.shape, is_sparse=is_sparse)
+        if "obs" not in file:
+            raise InputError(
+                f"It is an HDF5 file of {listed(file)}, but not h5ad. Scanpy can read those of "
+                "10x Genomics and Loom, and save them as h5ad."
+            )
     with warnings.catch_warnings(action="ignore"):  # Repeated names are told apart later.
-        data = anndata.read_h5ad(stream.name)
+        data = require("anndata", extra="formats", purpose="Reading h5ad").read_h5ad(path)
     matrices = {"X": data.X, **data.layers, "raw": data.raw and data.raw.X}
     names = [name for name, matrix in matrices.items() if name and matrix is not None]
-    layer = names[locate_one(options.layer or "X", names, "layer")]
+    layer = names[locate_one(options.layer or options.layout.layer or "X", names, "layer")]
     genes = (data.raw if layer == "raw" else data).var
-    return Source(
-        Grid.of_numbers(list(genes.index), matrices[layer]),
-        "columns",
-        sample_ids=list(data.obs_names),
-        sheets=[Grid.of_frame(data.obs)],
-        annotations=describe(genes),
-        categorical={
-            str(name) for name, kind in data.obs.dtypes.items() if kind.name == "category"
-        },
-        notes=[f"Read {layer!r}; {option('layer')} takes {listed(names)}."] * (len(names) > 1),
-    )
-
-
-def read_arff(lines: Lines, options: Options) -> Source:
-    arff = require("arff", extra="formats", purpose="Reading ARFF")
-    texts = (text for _, text in lines if text.strip() and not text.lstrip().startswith("%"))
-    opening: list[str] = []
-    for text in texts:
-        opening.append(text)
-        if not text.lstrip().startswith("@"):
-            break
-    is_sparse = opening[-1].lstrip().startswith("{")
-    spellings = Spellings()
-
-    def numbers(rows: Iterator[Any]) -> Iterator[Any]:
-        for i, row in enumerate(rows):
-            cells = [row.get(j, omitted[j]) if is_sparse else row[j] for j in omitted]
-            values = spellings.read([cell or "" for cell in cells], i, list(omitted))
-            for j, value in zip(omitted, values, strict=True):
-                row[j] = value
-            yield row
-
-    try:
-        layout = arff.LOD_GEN if is_sparse else arff.DENSE_GEN
-        content = arff.load(chain(opening, texts), return_type=layout)
-        header = [name for name, _ in content["attributes"]]
-        # A sparse row omits a nominal attribute that has its first value.
-        omitted = {
-            j: kind[0] if isinstance(kind, list) else ""
-            for j, (_, kind) in enumerate(content["attributes"])
-            if kind not in ("NUMERIC", "REAL", "INTEGER", ["0", "1"])
-        }
-        rows = numbers(content["data"])
-        if is_sparse:
-            matrix = _stack_sparse(list(rows), len(header))
-        else:
-            matrix = np.fromiter(rows, dtype=(float, (len(header),)))
-    except arff.ArffException as error:
-        raise InputError(
-            f"It is not valid ARFF ({type(error).__name__}). "
-            "Date attributes and row weights are not supported."
-        ) from error
-    grid = spellings.to_grid(header, matrix)
-    return Source(grid, "columns", target=header[-1], categorical={header[j] for j in omitted})
-
-
-def _stack_sparse(rows: list[dict[int, float | None]], width: int) -> sparse.csr_array:
-    values = np.array([value for row in rows for value in row.values()], dtype=float)
-    starts = np.cumsum([0, *map(len, rows)])
-    matrix = sparse.csr_array((values, list(chain(*rows)), starts), shape=(len(rows), width))
-    return matrix.sorted_indices()
+    grid = Grid.of_numbers(list(genes.index), matrices[layer])
+    source = Source(grid, "columns", sample_ids=list(data.obs_names), annotations=describe(genes))
+    source.sheets, source.layout.layer = [Grid.of_frame(data.obs)], layer
+    # anndata makes a level of any text, even of "NA".
+    source.categorical, source.sheets[0].declared = set(source.sheets[0].declared), frozenset()
+    if len(names) > 1:
+        source.notes.append(f"Read {layer!r}; {option('layer')} takes {listed(names)}.")
+    return source
 
 
 def read_svmlight(lines: Lines, options: Options) -> Source:

@@ -7,8 +7,28 @@ import pandas as pd
 
 from featsift.io.formats.grid import Grid, Positions
 from featsift.io.names import locate, locate_one
+from featsift.runtime.records import Record
 
 Lines = Iterator[tuple[int, str]]  # line number, text
+
+
+class Layout(Record):
+    """How a file was understood. It settles what a later file of new samples leaves open."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    n_unnamed_columns: int | None = None  # where the file had no header
+    worksheet: str | None = None
+    layer: str | None = None
+    features_in: str | None = None
+    sample_id: str | None = None
+    feature_column: str | None = None  # the column that named the features
+    value_column: str | None = None  # of a long table
+    sample_affix: tuple[str, str] | None = None  # what marked the samples among other columns
+    example_names: tuple[str, ...] = ()  # of features
+    text_as_missing: bool = False
+    outcome_as: str | None = None  # "text" or "pairs", if its numbers are not meant as such
 
 
 @dataclass(frozen=True)
@@ -23,6 +43,7 @@ class Options:
     expected_features: Collection[str] = ()
     label_names: Collection[str] = ()  # folded names of columns whose spelling matters
     all_labels: bool = False  # every column's spelling matters, as in a sample sheet
+    layout: Layout = field(default_factory=Layout)  # that of the training data
 
 
 @dataclass
@@ -38,6 +59,12 @@ class Source:
     target: str | None = None  # the format's own outcome
     categorical: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+    group: str | None = None  # the subjects, where the outcome's coding gives them
+    flagged: set[int] = field(default_factory=set)  # features marked as contaminants or decoys
+    layout: Layout = field(default_factory=Layout)
+
+    def __post_init__(self) -> None:
+        self.categorical |= self.grid.declared
 
     def names(self) -> list[str]:
         return [name for grid in [*self.sheets, self.grid] for name in grid.header]

@@ -1,83 +1,99 @@
-"""Excel workbooks, read a row at a time."""
+"""Excel and OpenDocument workbooks. A cell that holds a number never passes through text."""
 
-import warnings
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import chain, islice
-from typing import IO, Any
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from featsift.data.limits import check_size
 from featsift.errors import InputError, listed, option
-from featsift.io.formats.delimited import read_delimited
-from featsift.io.formats.source import Lines, Options, Source
+from featsift.io.formats.cells import clean, to_text
+from featsift.io.formats.delimited import find_header, settle_decimal, tidy
+from featsift.io.formats.grid import Spellings
+from featsift.io.formats.source import Options, Source
 from featsift.io.names import locate_one
 
-# The first rows give the table's width. A sheet's declared size also counts cells that are empty.
-_ROWS_FOR_WIDTH = 1_000
-_CELLS_FOR_A_FIRST_LOOK = 100_000
+_ROWS_FOR_HEADER = 50
+_NUMBERS = (float, int)
 
 
-def read_xlsx(stream: IO[bytes], options: Options) -> Source:
-    from openpyxl import load_workbook
-
-    stray_rows: list[int] = []
-    with (
-        warnings.catch_warnings(action="ignore"),
-        closing(load_workbook(stream, read_only=True, data_only=True, keep_links=False)) as book,
-    ):
-        sheets = book.worksheets
-        if options.worksheet:
-            sheets = [sheets[locate_one(options.worksheet, [s.title for s in sheets], "worksheet")]]
-        sheet = _main_sheet(sheets, share=0 if options.all_labels else 0.25)
-        # As text, the sheet gets the same search for its header as any other table.
-        source = read_delimited(_lines(sheet, options.decimal or ".", stray_rows), options, "\t")
-    if stray_rows:
-        source.notes.append(f"Left out cells right of the table in row {listed(stray_rows)}.")
-    if len(sheets) > 1:
-        source.notes.append(f"Read the sheet {sheet.title!r}; {option('worksheet')} picks another.")
+def read_workbook(path: Path, options: Options) -> Source:
+    sheet, merged, n_sheets = _open_sheet(path, options)
+    check_size((sheet.height, sheet.width))
+    # A heading that spans columns would fill its row as the names do.
+    down = [(first, (last[0], first[1])) for first, last in merged]
+    opening = list(islice(_rows(sheet, down), _ROWS_FOR_HEADER))
+    texts = [[_text(cell) for cell in row] for _, row in opening]
+    header, start, notes = find_header(texts, options)
+    # So would a footnote, which starts at the table's left edge.
+    edge = sheet.start[1] + next(j for j, name in enumerate(header) if name)
+    across = [(first, last) for first, last in merged if first[1] > edge]
+    numbers = np.empty((sheet.height, len(header)))
+    words: dict[tuple[int, int], str] = {}
+    rows = (row for number, row in _rows(sheet, down + across) if number >= opening[start][0])
+    for i, row in enumerate(rows):
+        for j in [j for j, cell in enumerate(row) if type(cell) not in _NUMBERS]:
+            if row[j] != "":
+                words[i, j] = _text(row[j])
+            row[j] = np.nan
+        numbers[i] = row
+    typed = [(j, word) for (_, j), word in islice(words.items(), 100_000)]
+    spellings = Spellings(settle_decimal(typed, "", options))
+    places = tuple(np.array(list(words), np.intp).reshape(-1, 2).T)
+    numbers[places] = spellings.read(list(words.values()), *places)
+    if n_sheets > 1:
+        notes.append(f"Read the sheet {sheet.name!r}; {option('worksheet')} picks another.")
+    source = tidy(spellings.to_grid(header, numbers[: i + 1]), notes)
+    source.layout.worksheet = sheet.name
     return source
 
 
-def _main_sheet(sheets: list[Any], share: float) -> Any:
-    """A sheet far smaller than another holds notes, or the samples that go with the matrix."""
-    for most in _CELLS_FOR_A_FIRST_LOOK, None:
-        if len(sheets) > 1:
-            filled = (
-                (cell for row in _rows(sheet) for cell in row if cell != "") for sheet in sheets
-            )
-            sizes = [sum(1 for _ in islice(cells, most)) for cells in filled]
-            sheets = [
-                s for s, size in zip(sheets, sizes, strict=True) if size >= share * max(sizes)
-            ]
+def _open_sheet(path: Path, options: Options) -> tuple[Any, list[Any], int]:
+    """The sheet to read, its merged ranges, and how many sheets it was chosen from."""
+    import python_calamine as calamine
+
+    with path.open("rb") as file, calamine.load_workbook(file) as book:
+        names = [one.name for one in book.sheets_metadata if one.visible == one.visible.Visible]
+        if options.worksheet:
+            names = [book.sheet_names[locate_one(options.worksheet, book.sheet_names, "worksheet")]]
+        try:
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+            merged = {sheet.name: sheet.merged_cell_ranges for sheet in sheets}
+        except calamine.MergedCellsNotSupported:
+            raise InputError("Its merged cells cannot be seen. Save it as .xlsx.") from None
     if len(sheets) > 1:
+        # A sheet far smaller than another holds notes, or the samples that go with the matrix.
+        sizes = [sum(len(row) - row.count("") for _, row in _rows(sheet, [])) for sheet in sheets]
+        least = 1 if options.all_labels else max(sizes) / 4
+        sheets = [sheet for sheet, size in zip(sheets, sizes, strict=True) if size >= least]
+        sheets = [sheet for sheet in sheets if sheet.name == options.layout.worksheet] or sheets
+    if len(sheets) != 1:
         raise InputError(
-            f"It has the sheets {listed(sheet.title for sheet in sheets)}. Choose with "
+            f"It has the sheets {listed(sheet.name for sheet in sheets)}. Choose with "
             f"{option('worksheet')} for the data or {option('samples_worksheet')} for the sample "
             "sheet; annotations need a file of their own."
         )
-    return sheets[0]
+    return sheets[0], merged[sheets[0].name], len(names)
 
 
-def _rows(sheet: Any) -> Iterator[list[Any]]:
-    """Each row up to its last filled cell."""
-    sheet.reset_dimensions()
-    for cells in sheet.iter_rows(values_only=True):
-        row = ["" if cell is None else cell for cell in cells]
-        while row and row[-1] == "":
-            row.pop()
-        yield row
+def _rows(sheet: Any, merged: list[Any]) -> Iterator[tuple[int, list[Any]]]:
+    """The numbered rows that hold anything. Each cell of a `merged` range has the range's value."""
+    starting = defaultdict(list)
+    filling: dict[int, list[Any]] = defaultdict(list)
+    for (top, left), (bottom, right) in merged:
+        starting[top].append((bottom, range(left - sheet.start[1], right + 1 - sheet.start[1])))
+    for number, row in enumerate(sheet.iter_rows() if sheet.height else ()):
+        for bottom, span in starting.get(number, ()):
+            for below in range(number, min(bottom, sheet.end[0]) + 1):
+                filling[below] += [(j, row[span[0]]) for j in span if 0 <= span[0] <= j < len(row)]
+        for j, value in filling.pop(number, ()):
+            row[j] = value
+        if row.count("") < len(row):
+            yield number, row
 
 
-def _lines(sheet: Any, decimal: str, stray_rows: list[int]) -> Lines:
-    def write(cell: Any) -> str:
-        if isinstance(cell, float):
-            return str(cell).removesuffix(".0").replace(".", decimal)
-        is_bare = isinstance(cell, int) or cell == ""
-        return str(cell) if is_bare else '"' + str(cell).replace('"', '""') + '"'
-
-    rows = _rows(sheet)
-    opening = list(islice(rows, _ROWS_FOR_WIDTH))
-    width = max(map(len, opening), default=0)
-    for number, row in enumerate(chain(opening, rows), 1):
-        if len(row) > width:
-            stray_rows.append(number)
-        yield number, "\t".join(map(write, row[:width] + [""] * (width - len(row))))
+def _text(cell: Any) -> str:
+    return to_text(cell) if type(cell) in _NUMBERS else clean(str(cell))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from featsift.data.features import find_ids
 from featsift.errors import InputError, option
+from featsift.io import conventions
 from featsift.io.formats.grid import Grid
 from featsift.io.formats.source import Source
 from featsift.io.names import is_id_name
@@ -17,7 +18,6 @@ from featsift.runtime.text import fold
 _MARKED_NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
 # A limit, a price or a measurement with its unit. "24h" and "4a" are more likely levels.
 _QUANTITY = re.compile(r"[-(]?[<>$€£] ?[\d.,]+\)?|-?[\d.,]+ ?[%$€£]|-?\d+[.,]\d+ ?[^\W\d][\w/]*")
-_PADDED_NUMBER = re.compile(r"0\d+")
 
 
 @dataclass
@@ -79,9 +79,8 @@ def find_id_columns(source: Source, exempt: Collection[str | None]) -> list[int]
             many = len(set(grid.text(j))) > min(len(grid) / 4, 10)
             if many or name[1:].lower().endswith("id"):
                 ids.add(j)
-    for j in grid.spelled():
-        if _is_id_text(grid, j):
-            ids.add(j)
+    ids.update(j for j in grid.spelled() if _is_id_text(grid, j))
+    ids.update(filter(grid.is_row_number, range(min(len(grid.header), 3))))
     spoken_for = {fold(name) for name in exempt if name}
     return sorted(j for j in ids if fold(grid.header[j]) not in spoken_for)
 
@@ -95,4 +94,4 @@ def _is_id_text(grid: Grid, column: int) -> bool:
     # Numbers that could not be read are no names: `Typing` says what is wrong with them.
     unread = _are_quantities(words) or all(map(_MARKED_NUMBER.fullmatch, words))
     is_named = len(words) > len(levels) / 2 and not unread
-    return is_named or any(map(_PADDED_NUMBER.fullmatch, levels))
+    return is_named or any(map(conventions.PADDED_ID.fullmatch, levels))

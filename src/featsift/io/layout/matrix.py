@@ -13,8 +13,9 @@ from featsift.data.dataset import Features
 from featsift.errors import InputError
 from featsift.io.formats.source import Source
 from featsift.io.layout.columns import Typing
-from featsift.io.layout.roles import Choice
-from featsift.prepare.counts import LogCpm, note_raw_counts
+from featsift.io.layout.dates import as_days, holds_dates
+from featsift.io.layout.features import FeatureColumns
+from featsift.prepare.counts import LogCpm
 from featsift.runtime.arrays import NO_INDICES, Array
 
 MAX_CELLS_MADE_DENSE = 250_000_000
@@ -29,41 +30,46 @@ class Counting:
 
 
 def build_matrix(
-    source: Source, choice: Choice, typing: Typing, counting: Counting | None, is_new: bool
+    source: Source, chosen: FeatureColumns, typing: Typing, counting: Counting | None
 ) -> Any:
     """Return a DataFrame around one block of numbers, or a sparse matrix of numbers alone."""
     # Rebinding frees the file's whole block before any further copy is made.
-    grid = source.grid = source.grid.take(columns=choice.columns)
+    grid = source.grid = source.grid.take(columns=chosen.columns)
     declared = [j for j, name in enumerate(grid.header) if name in source.categorical]
+    dates = {j for j in grid.spelled() if holds_dates(grid, j)}
+    for j in dates - set(declared):
+        grid.numbers[:, j] = as_days(grid, j)
     kind_of = cache(pd.CategoricalDtype)  # Genotypes have the same levels in every column.
     text = {
         j: _as_categories(grid.labels(j), kind_of)
-        for j in sorted({*grid.spelled(), *declared})
+        for j in sorted({*grid.spelled()} - dates | {*declared})
         if typing.is_text(grid, j)
     }
-    extra = {name: typing.read(*source.find(name, "keep")) for name in choice.from_sheets}
+    extra = {}
+    for name in chosen.from_sheets:
+        place = source.find(name, "keep")
+        is_date = name not in source.categorical and holds_dates(*place)
+        extra[name] = pd.Series(as_days(*place)) if is_date else typing.read(*place)
     numbers = grid.numbers
     if text or any(column.dtype.kind != "f" for column in extra.values()):
         numbers = _dense_within_limit(numbers)
         numbers[:, list(text)] = np.nan
     if counting:
-        names = np.array(choice.names, dtype=object)
+        names = np.array(chosen.names, dtype=object)
         if counting.shares is None:
             others = [*np.flatnonzero(pd.Index(names).isin(counting.covariates)), *text]
             counts = Features(numbers, names, {}, NO_INDICES)
             counting.shares = LogCpm.fit(counts, np.array(others, dtype=np.intp)).shares
         LogCpm(shares=dict(counting.shares)).overwrite(numbers, names, source.sample_ids)
         source.notes.append("Counts were turned into log2(1 + counts per million).")
-    elif not is_new:
-        source.notes += note_raw_counts(numbers)
     if sparse.issparse(numbers):
         added = [sparse.csr_array(column.to_numpy()[:, None]) for column in extra.values()]
         return sparse.csr_array(sparse.hstack([numbers, *added]) if added else numbers)
     if len(text) > 100:  # Replacing these one by one would take quadratic time.
-        columns = {name: text.get(j, numbers[:, j]) for j, name in enumerate(choice.names)}
+        columns = {name: text.get(j, numbers[:, j]) for j, name in enumerate(chosen.names)}
         frame = pd.DataFrame(columns, source.sample_ids)
     else:
-        frame = pd.DataFrame(numbers, source.sample_ids, choice.names, copy=False)
+        frame = pd.DataFrame(numbers, source.sample_ids, chosen.names, copy=False)
         for j, levels in text.items():
             frame.isetitem(j, levels)
     for name, column in extra.items():

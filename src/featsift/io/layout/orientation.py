@@ -1,22 +1,18 @@
 """Tell which way round a table is, and turn it so that samples are rows."""
 
-import re
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from featsift.data.matching import find_names, link_names, strip_affix
 from featsift.errors import InputError, listed, option
+from featsift.io import conventions
 from featsift.io.formats.annotation import describe
 from featsift.io.formats.grid import Grid
-from featsift.io.formats.source import Source
-from featsift.io.layout.joins import SPELLINGS, id_candidates, is_row_number
-from featsift.runtime.text import fold
-
-# Numeric columns that describe a gene and would otherwise pass for samples.
-_GENE_FACT = re.compile(
-    r"chr(om|omosome)?|start|end|stop|(gene.?)?length|entrez.*|gene.?id|id", re.IGNORECASE
-)
+from featsift.io.formats.source import Layout, Source
+from featsift.io.layout.joins import id_candidates, unjoinable
 
 
 def orient(
@@ -24,87 +20,118 @@ def orient(
     sheet: Source | None,
     features_in: str | None,
     sample_id: str | None,
-    names: Collection[str],
+    names: list[str],
+    like: Layout,
 ) -> None:
     """Settle `source.features_in`, and turn the grid if that is "rows"."""
     if source.features_in or features_in:
-        source.features_in = source.features_in or features_in
+        found = source.features_in or features_in
     elif sheet is None:
-        source.features_in = _orient_by_names(source.grid, names)
+        found = _orient_by_names(source.grid, names, like)
     elif sheet.target:  # A CLS file has no ids to go by, and comes with genes in rows.
-        source.features_in = "rows"
+        found = "rows"
     else:
-        source.features_in = _orient_by_sheet(source.grid, sheet.grid, sample_id)
-    if source.features_in == "rows":
-        _turn(source)
+        found = _orient_by_sheet(source.grid, sheet.grid, sample_id, like)
+    source.features_in = source.layout.features_in = found
+    if found == "rows":
+        _turn(source, like)
+    elif _starts_with_units(source.grid):
+        source.notes.append("Left out the row under the header, as units or descriptions.")
+        source.keep_samples(range(1, len(source.grid)))
 
 
-def _orient_by_names(grid: Grid, names: Collection[str]) -> str:
+def respell(source: Source, expected: Collection[str], like: Layout) -> None:
+    """Give the features that a model expects the names that it knows them by."""
+    header, known = source.grid.header, set(source.names())
+    source.layout.example_names = tuple(header[:: len(header) // 10 + 1])
+    found = find_names([name for name in expected if name not in known], header, like.example_names)
+    if found := {name: j for name, j in found.items() if header[j] not in expected}:
+        pairs = (f"{header[j]} for {name}" for name, j in found.items())
+        source.notes.append(f"Some names are spelled otherwise than in training: {listed(pairs)}.")
+        for name, j in found.items():
+            header[j] = name
+
+
+def _orient_by_names(grid: Grid, names: list[str], like: Layout) -> str | None:
     """Say where the features are, from where names of columns turn up."""
-    wanted = set(map(fold, names))
-    across = wanted.intersection(map(fold, grid.header))
-    if across == wanted:
+    if set(names) <= set(grid.header):
         return "columns"
-    down = wanted.intersection(map(fold, grid.text(_name_column(grid))))
-    return "rows" if len(down) > len(across) else "columns"
+    axes = {"columns": grid.header, "rows": list(grid.text(_name_column(grid, like)))}
+    across, down = (link.n_shared for link in link_names(axes, {0: names}, 0.51).values())
+    return "rows" if down > across else "columns" if across else like.features_in or "columns"
 
 
-def _orient_by_sheet(grid: Grid, sheet: Grid, sample_id: str | None) -> str:
+def _orient_by_sheet(grid: Grid, sheet: Grid, sample_id: str | None, like: Layout) -> str:
     """Say where the features are, from where the sheet's ids turn up. Shape proves nothing."""
-    sheet_ids = {name for ids in id_candidates(sheet, sample_id).values() for name in ids if name}
-    axes = [grid.header[1:], *id_candidates(grid, sample_id).values()]
-    shares = np.zeros(len(axes))
-    for spell in SPELLINGS:
-        known = set(map(spell, sheet_ids))
-        found = [len(known.intersection(map(spell, ids))) / max(len(ids), 1) for ids in axes]
-        shares = np.maximum(shares, found)
-        if shares.max() > 0.5:
-            break
-    across, down = shares[0], shares[1:].max(initial=0)
-    if min(across, down) > 0.5:
+    ours = {-1: grid.header[1:]} | id_candidates(grid, sample_id, is_sheet=False)
+    theirs = id_candidates(sheet, sample_id, is_sheet=True)
+    shares = [0.0, 0.0]
+    for (j, _), link in link_names(ours, theirs, enough=0.51).items():
+        shares[j >= 0] = max(shares[j >= 0], link.n_shared / max(len(ours[j]), 1))
+    across, down = shares
+    if min(shares) > 0.5 and not like.features_in:
         raise InputError(
             "The sample sheet's ids match both the header and a column of the data. "
             f"Pass {option('features_in', 'rows')} or {option('features_in', 'columns')}."
         )
-    if not shares.any():
-        raise InputError(
-            f"No column of the sample sheet matches the data's header ({listed(grid.header)}) "
-            f"or its first column ({listed(grid.text(0))}). Samples are joined by id, never "
-            "by position: give both files the same ids, under a heading."
-        )
-    return "rows" if across > down else "columns"
+    if not any(shares):
+        raise unjoinable([grid.header[len(grid.header) // 2 :], *[*ours.values()][1:]], theirs)
+    return str(like.features_in) if min(shares) > 0.5 else "rows" if across > down else "columns"
 
 
-def _turn(source: Source) -> None:
+def _starts_with_units(grid: Grid) -> bool:
+    """Whether the first row has no numbers, and words that never recur above others' numbers."""
+    if len(grid) < 3 or sparse.issparse(grid.numbers) or not np.isnan(grid.numbers[0]).all():
+        return False
+    texts = {j: grid.text(j) for j in grid.spelled() if 0 in grid.words(j)[0]}
+    is_above_numbers = any(not np.isnan(grid.values(j)).all() for j in texts if j)
+    return is_above_numbers and not any(text[0] in text[1:] for text in texts.values())
+
+
+def _turn(source: Source, like: Layout) -> None:
     """Make the samples the rows of a table whose features were."""
-    grid = source.grid
-    names = 0 if source.fact_columns else _name_column(grid)
-    others = [j for j in range(len(grid.header)) if j != names and not is_row_number(grid, j)]
+    grid, header = source.grid, source.grid.header
+    names = 0 if source.fact_columns else _name_column(grid, like)
+    counters = [j for j, name in enumerate(header) if conventions.ROW_NUMBER.fullmatch(name)]
+    others = np.setdiff1d(range(len(header)), [names, *filter(grid.may_count_rows, counters)])
     if source.fact_columns:
         facts = list(range(1, source.fact_columns))
     else:
         facts = [j for j in others if _describes_features(grid, j)]
+    if (affix := like.sample_affix) and (
+        marked := [j for j in others if strip_affix(header[j], affix)]
+    ):
+        facts = np.setdiff1d(others, marked).tolist()
     if facts:
-        table = pd.DataFrame({grid.header[j]: grid.text(j) for j in facts})
+        table = pd.DataFrame({header[j]: grid.text(j) for j in facts})
         source.annotations = describe(table)
         source.notes.append(f"Read as facts about features, not as samples: {listed(table, 10)}.")
-    samples = np.setdiff1d(others, facts)
-    source.sample_ids = [grid.header[j] for j in samples]
+        flags = table[list(filter(conventions.FLAG.fullmatch, table))]
+        source.flagged = set(np.flatnonzero(flags.isin(conventions.FLAGGED).any(axis=1)).tolist())
+    if not len(samples := np.setdiff1d(others, facts)):
+        raise InputError("The features seem to be in rows, but no column holds mostly numbers.")
+    source.sample_ids, source.layout.feature_column = [header[j] for j in samples], header[names]
     source.grid = grid.take(columns=samples).transpose(list(grid.text(names)))
 
 
-def _name_column(grid: Grid) -> int:
+def _name_column(grid: Grid, like: Layout) -> int:
     """Return the column that names the rows: the first, unless it is row numbers or data."""
-    values = pd.Series(grid.values(0))
+    if like.feature_column and like.feature_column in grid.header:
+        return grid.header.index(like.feature_column)
+    texts = [j for j in grid.spelled() if len(set(grid.words(j)[1])) > len(grid) / 2]
+    first = int(grid.is_row_number(0) and len(grid.header) > 1)
+    values = pd.Series(grid.values(first))
     is_axis = values.is_monotonic_increasing or values.is_monotonic_decreasing  # wavelengths
-    is_named = not grid.header[0] or _describes_features(grid, 0)
-    if not is_row_number(grid, 0) and (is_named or is_axis):
-        return 0
-    return next((j for j in grid.spelled() if len(grid.words(j)[0]) > len(grid) / 2), 0)
+    is_named = not grid.header[first] or _describes_features(grid, first)
+    if (is_named or is_axis) and not (texts and grid.may_count_rows(first)):
+        return first
+    return [*texts, 0][0]
 
 
 def _describes_features(grid: Grid, column: int) -> bool:
-    if _GENE_FACT.fullmatch(grid.header[column]):
+    if conventions.FACT.fullmatch(grid.header[column]) or conventions.FLAG.fullmatch(
+        grid.header[column]
+    ):
         return True
     n_words = len(grid.words(column)[0])
     if not n_words and not np.isnan(grid.numbers[0, column]):
