@@ -68,15 +68,20 @@ def nogueira(subsets: Sequence[ArrayLike], n_features: int, confidence: float = 
     return Stability(float(value), (float(low), float(high)))
 
 
-def between_studies(among_folds: Stability, overlap: float) -> Stability:
-    """What separate studies would give, from folds that share `overlap` of their samples.
+def between_studies(subsets: Sequence[ArrayLike], n_features: int, overlap: float) -> Stability:
+    """Nogueira's index as separate studies would give it, from folds that share samples.
 
-    A feature changes sides when its score crosses the threshold. How often that happens grows with
-    the distance between two folds' scores, and so with the root of their unshared part.
+    That index is the chance, beyond luck, that a chosen feature is chosen in a second study too.
+    A fold with this `overlap` is worth only 1 - overlap of a study, so it takes more to agree.
     """
-    figures = 1 - (1 - np.array([among_folds.value, *among_folds.interval])) / np.sqrt(1 - overlap)
-    value, low, high = np.maximum(figures, 0).tolist()
-    return Stability(value, (low, high))
+    frequency = _membership(subsets, n_features).mean(axis=0)
+    if not 0 < (share := frequency.sum() / n_features) < 1:
+        return Stability(np.nan, (np.nan, np.nan))
+    confirmed = frequency ** (2 / (1 - overlap))
+    again = confirmed.sum() / frequency.sum()
+    margin = 1.96 * np.linalg.norm(confirmed - again * frequency) / frequency.sum()
+    value, low, high = ((again + np.array([0, -margin, margin]) - share) / (1 - share)).clip(0, 1)
+    return Stability(float(value), (float(low), float(high)))
 
 
 def _membership(subsets: Sequence[ArrayLike], n_features: int | None = None) -> Any:

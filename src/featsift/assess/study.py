@@ -21,7 +21,7 @@ from featsift.assess.holdout import FoldResult, Protocol
 from featsift.assess.intervals import estimate_error, without_idle_links
 from featsift.assess.performance import Judge
 from featsift.assess.splits import Splits, plan_splits
-from featsift.assess.stability import Stability, between_studies, nogueira
+from featsift.assess.stability import Stability, between_studies
 from featsift.assess.verdict import judge, write_verdict
 from featsift.data.checks import check_dataset, row_labels
 from featsift.data.dataset import Dataset, Task
@@ -160,8 +160,8 @@ def _summarise(
     free = np.setdiff1d(final.training.data.usable, selection.kept, assume_unique=True)
     stability = Stability(np.nan, (np.nan, np.nan))
     if len(subsets) > 1:
-        stability = nogueira([np.flatnonzero(np.isin(free, s)) for s in subsets], max(len(free), 1))
-        stability = between_studies(stability, study.splits.overlap)
+        panels = [np.flatnonzero(np.isin(free, subset)) for subset in subsets]
+        stability = between_studies(panels, max(len(free), 1), study.splits.overlap)
     estimate, kept = estimate_error(values, outcome), baselines.get(KEPT_ALONE)
     added = kept and Judge(outcome, study.positive).added(Predictions(values, scores), kept)
     measures = [

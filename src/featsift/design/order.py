@@ -61,7 +61,7 @@ def _sort_keys(data: Dataset) -> Indices:
     return np.concatenate([NO_INDICES, *thread_map(monotone, data.split(data.usable))])
 
 
-def blocks(outcome: Outcome, correlation: float) -> Indices:
+def blocks(outcome: Outcome, links: Indices, correlation: float) -> Indices:
     """Runs of rows, long beside the drift's memory. None holds much of a stratum."""
     n_independent = outcome.n_rows * (1 - correlation) / (1 + correlation)
     n_blocks = np.clip(n_independent / 2, _FEWEST_BLOCKS, _MOST_BLOCKS)
@@ -72,8 +72,9 @@ def blocks(outcome: Outcome, correlation: float) -> Indices:
             number, taken[:] = number + 1, 0
         numbers[row] = number
         taken[stratum] += 1
-    # A subject goes with its first row.
-    return numbers[np.unique(outcome.subjects, return_index=True)[1]][outcome.subjects]
+    # A linked set goes with its first row.
+    _, firsts, sets = np.unique(links, return_index=True, return_inverse=True)
+    return numbers[firsts][sets]
 
 
 def drift_explains_outcome(outcome: Outcome, profiles: Floats) -> bool:

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtr, ndtri
 
-from featsift.runtime.arrays import Floats, Indices, best_first
+from featsift.runtime.arrays import Array, Floats, Indices, best_first
 
 # A linked set holds at most this many rows, or independent rows would lose their neighbourhood.
-_LARGEST_SET = 6
-_MUTUAL_NEIGHBOURS = 3
+_LARGEST_SET = 10
+_MUTUAL_NEIGHBOURS, _MUTUAL_IF_NARROW = 6, 3
+_SAMPLED_PAIRS = 1_000
 # The leading components hold what many subjects share. Without them, 94% of the pairs of visits
 # in a real cytometry study were linked, in place of 69%.
 _LEADING_SHARE = 0.15
@@ -22,11 +24,12 @@ _NEIGHBOURS = 30
 # The chance that a table of independent rows shows any gap.
 _FALSE_ALARMS = 1e-3
 # Nearer than this share of the usual squared distance, two rows are copies.
-_COPY_DISTANCE = 0.01
+_COPY_DISTANCE, _ROUNDING = 0.01, 1e-5
 # Taller tables are searched in parts of similar rows, twice over.
 _ROWS_PER_PART, _N_ROUNDS = 2_000, 2
-# With this many columns, angles find neighbours better than distances, which favour central rows.
-_COLUMNS_FOR_ANGLES = 20
+# With this many columns, distances are about normal, and favour central rows unless all rows are
+# scaled to one length.
+_MANY_COLUMNS = 20
 
 
 class Neighbours(NamedTuple):
@@ -49,10 +52,17 @@ def relate_rows(
     """The `groups` joined with those that the rows show, and the linked sets that hold those."""
     if not _can_tell_rows_apart(profiles):
         return groups, groups
-    flattened = _find_neighbours(_flatten(profiles))
-    for neighbours in (_find_neighbours(profiles), flattened) if finds_groups else ():
-        groups = join(groups, _shown_groups(neighbours, strata))
-    return groups, _link(flattened, groups, strata)
+    flat = _as_points(_flatten(profiles))
+    neighbours = _find_neighbours(flat)
+    for found in (_find_neighbours(_as_points(profiles)), neighbours) if finds_groups else ():
+        groups = join(groups, _shown_groups(found, strata))
+    if profiles.shape[1] < _MANY_COLUMNS:
+        is_near = np.broadcast_to(
+            np.arange(neighbours.rows.shape[1]) < _MUTUAL_IF_NARROW, neighbours.rows.shape
+        )
+    else:
+        is_near = neighbours.distances < _chance_distance(flat)
+    return groups, _link(neighbours, is_near, groups, strata)
 
 
 def join(first: Indices, second: Indices) -> Indices:
@@ -72,11 +82,15 @@ def _flatten(profiles: Floats) -> Floats:
     return flat if tall is profiles else flat.T
 
 
-def _find_neighbours(profiles: Floats) -> Neighbours:
+def _as_points(profiles: Floats) -> Floats:
+    """Scaled so that the mean squared distance is about 1."""
     lengths = np.square(profiles).sum(axis=1, keepdims=True)
-    if profiles.shape[1] < _COLUMNS_FOR_ANGLES:
-        lengths = lengths.mean()
-    points = profiles / np.sqrt(2 * lengths + 1e-12)
+    return profiles / np.sqrt(
+        2 * (lengths if profiles.shape[1] >= _MANY_COLUMNS else lengths.mean()) + 1e-12
+    )
+
+
+def _find_neighbours(points: Floats) -> Neighbours:
     n_rows, rng = len(points), np.random.default_rng(0)
     count = min(_NEIGHBOURS, n_rows - 1)
     found = Neighbours(np.zeros((n_rows, count), np.intp), np.full((n_rows, count), np.inf))
@@ -113,7 +127,7 @@ def _shown_groups(neighbours: Neighbours, strata: Indices) -> Indices:
     Among independent rows in D dimensions, the k-th neighbour's distance over the next one's, to
     the power k * D, is uniform. D is estimated from the neighbours beyond those two.
     """
-    logs = np.log(np.maximum(neighbours.distances, 1e-5)) / 2
+    logs = np.log(np.maximum(neighbours.distances, _ROUNDING)) / 2
     n_rows, count = logs.shape
     sizes = np.arange(1, min(count - 4, n_rows // 5) + 1)
     if not len(sizes):
@@ -129,7 +143,8 @@ def _shown_groups(neighbours: Neighbours, strata: Indices) -> Indices:
     is_shown = evidence.max(axis=1) > np.log(n_rows * len(sizes) / _FALSE_ALARMS)
     if is_shown.mean() > 0.5:
         is_shown = evidence.max(axis=1) > np.log(len(sizes) / 0.05)
-    rows, places = np.nonzero(is_shown[:, None] & (np.arange(count) < n_near[:, None]))
+    is_near = is_shown[:, None] & (np.arange(count) < n_near[:, None])
+    rows, places = np.nonzero(is_near | (neighbours.distances < _ROUNDING))
     others = neighbours.rows[rows, places]
     edges = sparse.coo_array((np.ones(len(rows)), (rows, others)), shape=(n_rows, n_rows)).tocsr()
     groups = connected_components(edges.multiply(edges.T), directed=False)[1]
@@ -146,24 +161,30 @@ def _largest_shares(sets: Indices, strata: Indices) -> Floats:
     return cells.max(axis=1).toarray().ravel()
 
 
-def _link(neighbours: Neighbours, groups: Indices, strata: Indices) -> Indices:
+def _chance_distance(points: Floats) -> float:
+    """How near a row's nearest stranger would be, were the distances normal."""
+    pairs = np.random.default_rng(0).integers(len(points), size=(2, _SAMPLED_PAIRS))
+    distances = np.square(points[pairs[0]] - points[pairs[1]]).sum(axis=1)[pairs[0] != pairs[1]]
+    low, middle, high = np.quantile(distances, ndtr([-1, 0, 1]))
+    return middle + ndtri(1 / len(points)) * (high - low) / 2
+
+
+def _link(neighbours: Neighbours, is_near: Array, groups: Indices, strata: Indices) -> Indices:
     """Join near neighbours, closest first. No set outgrows the cap or a fifth of its stratum."""
-    near = neighbours.rows[:, :_MUTUAL_NEIGHBOURS]
-    is_mutual = (near[near] == np.arange(len(near))[:, None, None]).any(axis=2)
-    is_alone = np.bincount(groups)[groups] == 1
-    rows, places = np.nonzero(is_mutual & is_alone[:, None])
-    order = best_first(-neighbours.distances[rows, places])
-    caps = np.minimum(np.bincount(strata) // 5, _LARGEST_SET)[strata]
+    near, is_near = neighbours.rows[:, :_MUTUAL_NEIGHBOURS], is_near[:, :_MUTUAL_NEIGHBOURS]
+    is_mutual = ((near[near] == np.arange(len(near))[:, None, None]) & is_near[near]).any(axis=2)
+    rows, places = np.nonzero(is_mutual & is_near)
+    pairs = groups[np.column_stack([rows, near[rows, places]])]
     sizes, parents = np.bincount(groups).tolist(), list(range(groups.max() + 1))
     room = np.full(len(sizes), _LARGEST_SET)
-    np.minimum.at(room, groups, caps)
+    np.minimum.at(room, groups, np.bincount(strata)[strata] // 5)
 
     def root(member: int) -> int:
         while parents[member] != member:
             member = parents[member]
         return member
 
-    for pair in groups[np.column_stack([rows, near[rows, places]])[order]].tolist():
+    for pair in pairs[best_first(-neighbours.distances[rows, places])].tolist():
         one, other = map(root, pair)
         most = min(room[one], room[other])
         if one != other and sizes[one] + sizes[other] <= most:

@@ -224,7 +224,7 @@ def _relate(design: Design, labels: dict[str, pd.Series], profiles: Floats) -> N
         links = groups
     if correlation := order.find_drift(design.data, profiles):
         notify("Features drift along the file, so blocks of successive rows are held out together.")
-        design.has_drift, links = True, order.blocks(design.data.outcome, correlation)
+        design.has_drift, links = True, order.blocks(outcome, links, correlation)
         if order.drift_explains_outcome(outcome, profiles):
             design.doubts.append(
                 "The order of the rows nearly decides the outcome, and many features drift along "
