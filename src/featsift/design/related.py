@@ -52,6 +52,9 @@ def relate_rows(
     """The `groups` joined with those that the rows show, and the linked sets that hold those."""
     if not _can_tell_rows_apart(profiles):
         return groups, groups
+    # In the order of their content, no tie or draw depends on how the file was sorted.
+    order = np.argsort(content_keys(profiles), kind="stable")
+    profiles, groups, strata = profiles[order], groups[order], strata[order]
     flat = _as_points(_flatten(profiles))
     neighbours = _find_neighbours(flat)
     for found in (_find_neighbours(_as_points(profiles)), neighbours) if finds_groups else ():
@@ -62,7 +65,13 @@ def relate_rows(
         )
     else:
         is_near = neighbours.distances < _chance_distance(flat)
-    return groups, _link(neighbours, is_near, groups, strata)
+    links, places = _link(neighbours, is_near, groups, strata), np.argsort(order)
+    return groups[places], links[places]
+
+
+def content_keys(profiles: Floats) -> Floats:
+    """A number for each row that depends on its values alone."""
+    return (profiles * np.square(profiles)).sum(axis=1, dtype=np.float64)
 
 
 def join(first: Indices, second: Indices) -> Indices:

@@ -15,7 +15,7 @@ from featsift.design import columns, order
 from featsift.design.batches import demean
 from featsift.design.columns import Role
 from featsift.design.profiles import rank_profiles
-from featsift.design.related import join, relate_rows
+from featsift.design.related import content_keys, join, relate_rows
 from featsift.errors import listed, notify, option
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.text import fold
@@ -236,7 +236,7 @@ def _relate(design: Design, labels: dict[str, pd.Series], profiles: Floats) -> N
 
 def _by_content(links: Indices, profiles: Floats) -> Indices:
     """Numbered so, the sets make the same folds however the file was sorted."""
-    keys = np.bincount(links, (profiles * np.square(profiles)).sum(axis=1, dtype=np.float64))
+    keys = np.bincount(links, content_keys(profiles))
     return np.argsort(np.argsort(keys, kind="stable"))[links]
 
 
