@@ -211,7 +211,13 @@ def test_a_workbook_may_hold_the_matrix_and_its_sheet(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "index", [None, pd.Index(IDS, name="id"), pd.Index([7001, 9002, 8003, 3004])]
+    "index",
+    [
+        None,
+        pd.Index(IDS, name="id"),
+        pd.Index([7001, 9002, 8003, 3004]),
+        pd.RangeIndex(50, 54, name="id"),
+    ],
 )
 def test_parquet_columns_of_every_kind_keep_their_places(tmp_path, monkeypatch, index):
     monkeypatch.setattr("featsift.io.formats.libraries._COLUMNS", 2)

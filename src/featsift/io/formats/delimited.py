@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -20,7 +21,7 @@ from featsift.runtime.text import fold
 
 _QUOTED = re.compile(r'"[^"]*"')
 _CONTENT = re.compile(r'[^\s,;|"]')
-_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|sd|st\.?dev):?")
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average):?")
 _ESCAPED = re.compile(r'"(?:\\"|[^"])*+"')
 _FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
 
@@ -41,10 +42,8 @@ def read_delimited(lines: Lines, options: Options, separator: str | None = None)
     rows = [row for row in rows[start:] if len(row) >= len(header) or row[0][:1] not in COMMENT]
     if not rows:
         raise InputError("It has a header but no rows.")
-    body = [line for line in probe if line[0] >= list(records)[start]]
-    if all(len(row) == len(header) + 1 for row in rows) and _has_row_names(
-        header, rows, body[0][1]
-    ):
+    body = probe[bisect_left(probe, (list(records)[start], "")) :]
+    if _has_row_names(header, rows, is_quoted=body[0][1].startswith('"')):
         header = ["", *header]
     while not header[-1] and all(len(row) < len(header) for row in rows):
         header.pop()
@@ -56,11 +55,11 @@ def read_delimited(lines: Lines, options: Options, separator: str | None = None)
 
 
 def tidy(grid: Grid, notes: list[str]) -> Source:
-    """Leave out empty columns, and last rows that sum up the others."""
+    """Leave out empty columns, and a last row that sums up the others."""
     filled = [j for j, name in enumerate(grid.header) if name or any(grid.text(j))]
     grid = grid.take(columns=filled)
-    ids = list(grid.text(0))
-    while len(ids) > 1 and _SUMMARY.fullmatch(last := ids.pop()) and last not in ids:
+    *ids, last = grid.text(0)
+    if ids and _SUMMARY.fullmatch(last) and last not in ids:
         notes.append(f"Left out the last row, {last!r}, as a summary of the others.")
         grid = grid.take(range(len(ids)))
     return Source(grid, "rows" if grid.header[:6] == _FEATURE_COUNTS else None, notes=notes)
@@ -71,8 +70,10 @@ def _with_doubled_quotes(line: str) -> str:
     return line if '"' in _ESCAPED.sub("", line) else line.replace('\\"', '""')
 
 
-def _has_row_names(header: list[str], rows: list[list[str]], line: str) -> bool:
+def _has_row_names(header: list[str], rows: list[list[str]], is_quoted: bool) -> bool:
     """R leaves row names out of the header. A separator at the end of each row only looks so."""
+    if any(len(row) != len(header) + 1 for row in rows):
+        return False
     if any(row[-1] for row in rows):
         return True
     first, second = ({row[j] for row in rows} for j in (0, 1))
@@ -80,8 +81,8 @@ def _has_row_names(header: list[str], rows: list[list[str]], line: str) -> bool:
         return False
     may_be_numbered = all(map(str.isdigit, first)) and len(second) == len(rows)
     if is_id_name(header[0]) or conventions.LONG_FEATURE.fullmatch(header[0]):
-        return may_be_numbered and line[0] == '"' and math.isnan(to_number(rows[0][1]))
-    if line[0] == '"' or len({re.sub(r"\d+", "0", name) for name in header[:2]}) == 1:
+        return may_be_numbered and is_quoted and math.isnan(to_number(rows[0][1]))
+    if is_quoted or len({re.sub(r"\d+", "0", name) for name in header[:2]}) == 1:
         return True
     raise InputError(
         f"Each row has one cell more than the header, so {header[0]!r} may stand over "
@@ -95,7 +96,7 @@ def _first_lines(lines: Lines) -> list[tuple[int, str]]:
     size = 0
     for line in lines:
         probe.append(line)
-        size += 0 if line[1].startswith(COMMENT) else min(len(line[1]), 25_000)
+        size += min(len(line[1]) // (100 if line[1].startswith(COMMENT) else 1), 25_000)
         if size >= 100_000:
             break
     return probe

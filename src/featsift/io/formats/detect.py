@@ -62,6 +62,7 @@ _NOT_READ = [
     ("a VCF file", rb"##fileformat=VCF", "Recode it with plink --recode A"),
     ("the summary of featureCounts", rb"Status\t.*\nAssigned\t", "Pass the file without .summary"),
 ]
+_N = r"[-+.\deE]+"
 # These are matched against the start of the text, less empty lines.
 _TEXT = [
     ("a GEO series matrix", r'"?!(Series|Sample)_', expression.read_geo),
@@ -69,11 +70,7 @@ _TEXT = [
     ("GCT", r'"?#1\.[23]"?\s*\n', expression.read_gct),
     ("CLS", r"# ?numeric\s*\n|\d+[ \t]+\d+[ \t]+1\n#", expression.read_cls),
     ("ARFF", r"(?i)(%.*\n)*@relation\s", read_arff),
-    (
-        "svmlight",
-        r"(#.*\n)*([-+.\deE]+\n)*[-+.\deE]+\s+(qid:\d+\s+)?\d+:[-+.\deE]+\s",
-        libraries.read_svmlight,
-    ),
+    ("svmlight", rf"(#.*\n)*({_N}\n)*{_N}\s+(qid:\d+\s+)?\d+:{_N}\s", libraries.read_svmlight),
     ("a table", "", read_delimited),
 ]
 
@@ -155,13 +152,12 @@ def _read_text(stream: IO[bytes], options: Options) -> Source:
     except LookupError:
         raise InputError(f"There is no encoding named {options.encoding!r}.") from None
     notes: list[str] = []
-    lines, opening = _lines(text, notes), []
+    lines, opening, n_rows = _lines(text, notes), [], 0
     with text:
         for line in lines:
             opening.append(line)
-            content = line[1].strip()
-            # Stop at a line that is no comment and is longer than a GCT's or a CLS's counts.
-            if len(opening) > 1 and len(content) > 9 and content[0] not in "#%":
+            n_rows += line[1].lstrip()[:1] not in "#%"
+            if n_rows > 10 or (n_rows > 1 and len(line[1]) > 100) or len(opening) > 10_000:
                 break
         start = "".join(f"{line.strip()[:200]}\n" for _, line in opening if line.strip())
         kind, _, read = next(known for known in _TEXT if re.match(known[1], start))

@@ -49,9 +49,7 @@ class Grid:
             numbers[:, place] = spellings.read_column(column, place)
         grid = spellings.to_grid([str(name).strip() for name in frame.columns], numbers)
         kinds = zip(grid.header, frame.dtypes, strict=True)
-        grid.declared = frozenset(
-            name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)
-        )
+        grid.declared = frozenset(name for name, kind in kinds if kind.name == "category")
         return grid
 
     def __len__(self) -> int:
@@ -60,13 +58,9 @@ class Grid:
     def take(self, rows: Positions | None = None, columns: Positions | None = None) -> "Grid":
         grid = self
         if columns is not None and len(columns) < len(self.header):
-            index, header = (
-                as_slice(np.asarray(columns, np.intp)),
-                [self.header[j] for j in columns],
-            )
-            grid = replace(
-                grid, header=header, numbers=grid.numbers[:, index], codes=grid.codes[:, index]
-            )
+            at, header = as_slice(np.asarray(columns, np.intp)), [self.header[j] for j in columns]
+            numbers, codes = self.numbers[:, at], self.codes[:, at]
+            grid = replace(grid, header=header, numbers=numbers, codes=codes)
         if rows is not None:
             index = as_slice(np.asarray(rows, np.intp))
             grid = replace(grid, numbers=grid.numbers[index], codes=grid.codes[index])
@@ -129,10 +123,9 @@ class Grid:
         if not (values[0] >= 0 and (np.diff(values) > 0).all() and not (values % 1).any()):
             return False
         is_unnamed = conventions.ROW_NUMBER.fullmatch(self.header[column])
-        fits = (
-            values[-1] < MAX_SIDE if is_unnamed else values[0] <= 1 and values[-1] < 2 * len(self)
-        )
-        return bool(fits) and not any(cell[0] == "0" != cell[-1] for cell in self.text(column))
+        if values[-1] >= (MAX_SIDE if is_unnamed else 2 * len(self) * (values[0] <= 1)):
+            return False
+        return not any(map(conventions.PADDED_ID.fullmatch, self.text(column)))
 
     def is_row_number(self, column: int) -> bool:
         """Whether R, pandas or a person numbered the rows, perhaps before sorting or filtering."""

@@ -41,34 +41,30 @@ def read_parquet(path: Path, options: Options) -> Source:
         file = parquet.ParquetFile(stream, **limits)
         n_rows, schema = file.metadata.num_rows, file.schema_arrow
         check_size((n_rows, len(schema)))
-        index = [
-            n for n in (schema.pandas_metadata or {}).get("index_columns", []) if n in schema.names
-        ]
-        fields = sorted(schema, key=lambda field: field.name not in index)
-        header = [re.sub(r"__index_level_\d+__", "", field.name).strip() for field in fields]
-        numbers, spellings = np.empty((n_rows, len(fields)), order="F"), Spellings()
         # Arrow reads by name, so it must read all at once if a name could be mistaken.
-        is_plain = len(set(schema.names)) == len(schema) and not any(
-            map(types.is_nested, schema.types)
-        )
-        step = min(_CELLS // max(n_rows, 1) + 1, _COLUMNS) if is_plain else len(fields)
-        for start in range(0, len(fields), step):
-            names = [field.name for field in fields[start : start + step]]
-            table = file.read(names if is_plain else None, use_threads=False)
-            columns = sorted(
-                zip(table.column_names, table.columns, strict=True),
-                key=lambda one: one[0] not in index,
-            )
-            for place, (_, column) in enumerate(columns, start):
-                is_number = types.is_floating(column.type) or (
-                    types.is_integer(column.type) and not column.null_count
-                )
+        if len(set(schema.names)) < len(schema) or any(map(types.is_nested, schema.types)):
+            return Source(read_frame(file.read().to_pandas(integer_object_nulls=True)).grid)
+        # pandas' index is stored last, or as a mere range, which is worth reading if it is named.
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        ranges = [one for one in index if isinstance(one, dict) and one["name"]]
+        names = sorted(schema.names, key=lambda name: name not in index)
+        header = [re.sub(r"__index_level_\d+__", "", name).strip() for name in names]
+        numbers, spellings = np.empty((n_rows, len(ranges + names)), order="F"), Spellings()
+        for one in ranges:
+            header.insert(0, str(one["name"]))
+            numbers[:, 0] = one["start"] + one["step"] * np.arange(n_rows)
+        step = min(_CELLS // max(n_rows, 1) + 1, _COLUMNS)
+        for start in range(0, len(names), step):
+            part = file.read(names[start : start + step], use_threads=False)
+            for place, column in enumerate(part.columns, len(ranges) + start):
+                is_whole = types.is_integer(column.type) and not column.null_count
+                is_plain = is_whole or types.is_floating(column.type)
                 cells = (
-                    column.to_numpy() if is_number else column.to_pandas(integer_object_nulls=True)
+                    column.to_numpy() if is_plain else column.to_pandas(integer_object_nulls=True)
                 )
                 numbers[:, place] = spellings.read_column(cells, place)
     grid = spellings.to_grid(header, numbers)
-    grid.declared = frozenset(f.name.strip() for f in fields if types.is_dictionary(f.type))
+    grid.declared = frozenset(one.name.strip() for one in schema if types.is_dictionary(one.type))
     return Source(grid)
 
 

@@ -27,54 +27,41 @@ def pivot_if_long(
         return
     outcome = matches(target, header) if target else []
     dropped = [j for name in drop for j in matches(name, header)]
-    free = [j for j in range(len(header)) if j not in outcome + dropped]
-    numeric = [
-        j for j in free if len(grid.words(j)[0]) < len(grid) / 2 and not is_id_name(header[j])
-    ]
-    named = [
-        j for j in free if LONG_FEATURE.fullmatch(header[j]) or header[j] == like.feature_column
-    ]
+    free = {j: name for j, name in enumerate(header) if j not in outcome + dropped}
+    numeric = [j for j in free if len(grid.words(j)[0]) < len(grid) / 2 and not is_id_name(free[j])]
+    numeric = [j for j in numeric if not grid.is_row_number(j)]
+    named = [j for j in free if LONG_FEATURE.fullmatch(free[j]) or free[j] == like.feature_column]
     if not named and len(numeric) > 3:
         return
     codes = [grid.level_codes(j) for j in range(len(header))]
     repeating = [j for j in free if codes[j].max() < len(grid) / 2]
     labels = [j for j in repeating if j not in numeric]
-    samples = [j for j in repeating if LONG_SAMPLE.fullmatch(header[j])]
+    samples = [j for j in repeating if LONG_SAMPLE.fullmatch(free[j])]
     # A name is better than an id, unless two features share it.
-    named.sort(key=lambda j: (header[j] != like.feature_column, header[j].lower().endswith("id")))
+    named.sort(key=lambda j: (free[j] != like.feature_column, free[j].lower().endswith("id")))
     features = [j for j in named if j in repeating or like.value_column] or labels
-    trouble = None
+    trouble = ""
     for sample, feature in product(samples or (labels if outcome or named else []), features):
         rows, columns = codes[sample], codes[feature]
         fixed = [j for j, own in enumerate(codes) if not _strays(own, rows).any()]
         values = [j for j in numeric if j not in fixed and _strays(codes[j], columns).any()]
-        values = [j for j in numeric if header[j] == like.value_column] or values
-        values = [j for j in values if not grid.is_row_number(j)]
-        known = [j for pattern in LONG_VALUES for j in values if pattern.fullmatch(header[j])]
-        strays = _strays(codes[outcome[0]], rows) if outcome else np.zeros(1, bool)
-        is_twice = pd.Index(rows * (columns.max() + 1) + columns).duplicated()
-        is_full = 2 * len(grid) >= (rows.max() + 1) * (columns.max() + 1)
+        values = [j for j in numeric if free[j] == like.value_column] or values
+        known = [j for pattern in LONG_VALUES for j in values if pattern.fullmatch(free[j])]
+        # An outcome that varies a lot within samples belongs to the rows, as in a drug screen.
+        strays = _strays(codes[outcome[0]] if outcome else rows, rows)
         if feature in fixed or strays.mean() > 0.1 or not 0 < len(values) <= _MOST_MEASUREMENTS:
             continue
-        if is_twice.any() or strays.any():
-            if known and named and samples:
-                row = (is_twice if is_twice.any() else strays).argmax()
-                name, what = (
-                    grid.text(sample)[row],
-                    grid.text(feature)[row] if is_twice.any() else target,
-                )
-                trouble = trouble or f"{name!r} has more than one {what!r}. Correct that"
+        is_twice = pd.Index(rows * (columns.max() + 1) + columns).duplicated()
+        is_full = 2 * len(grid) >= (rows.max() + 1) * (columns.max() + 1)
+        if len(faults := np.flatnonzero(is_twice | strays)):
+            what = grid.text(feature)[faults[0]] if is_twice[faults[0]] else target
+            fault = f"{grid.text(sample)[faults[0]]!r} has more than one {what!r}. Correct that"
+            trouble = trouble or (fault if known and named and samples else "")
         elif (known and named) or (len(values) == 1 and (named or is_full)):
-            _pivot(
-                source,
-                codes,
-                sample,
-                feature,
-                [*known, *values][0],
-                sorted({*fixed, *dropped}),
-                absent,
-            )
-            return
+            firsts = np.unique(rows, return_index=True)[1]
+            source.sheets.append(grid.take(firsts, sorted({*fixed, *dropped})))
+            source.sample_ids = list(grid.text(sample)[firsts])
+            return _pivot(source, codes, sample, feature, [*known, *values][0], absent)
         elif named:
             trouble = f"any of {listed(header[j] for j in values)} may hold the values. "
             trouble += f"Leave out the others with {option('drop')}"
@@ -93,26 +80,16 @@ def _strays(codes: Array, key: Array) -> Array:
 
 
 def _pivot(
-    source: Source,
-    codes: list[Array],
-    sample: int,
-    feature: int,
-    value: int,
-    fixed: list[int],
-    absent: float,
+    source: Source, codes: list[Array], sample: int, feature: int, value: int, absent: float
 ) -> None:
-    grid, header, rows, columns = source.grid, source.grid.header, codes[sample], codes[feature]
-    samples, features = (grid.take(np.unique(one, return_index=True)[1]) for one in (rows, columns))
-    check_size((len(samples), len(features)))
+    grid, header, columns = source.grid, source.grid.header, codes[feature]
+    features = grid.take(np.unique(columns, return_index=True)[1])
+    check_size((len(source.sample_ids), len(features)))
+    wide = grid.pivot(codes[sample], columns, value, list(features.text(feature)), absent)
     named = np.flatnonzero(features.text(feature) != "")  # A row of units names none.
-    source.grid = grid.pivot(rows, columns, value, list(features.text(feature)), absent).take(
-        columns=named
-    )
-    source.sample_ids, source.features_in = list(samples.text(sample)), "columns"
-    source.sheets.append(samples.take(columns=fixed))
+    source.grid, source.features_in = wide.take(columns=named), "columns"
     facts = [j for j, own in enumerate(codes) if not _strays(own, columns).any()]
     source.annotations = describe(pd.DataFrame({header[j]: features.text(j)[named] for j in facts}))
     source.layout.feature_column, source.layout.value_column = header[feature], header[value]
-    source.notes.append(
-        f"Read as a long table of {header[value]!r} by {header[sample]!r} and {header[feature]!r}."
-    )
+    axes = f"{header[sample]!r} and {header[feature]!r}"
+    source.notes.append(f"Read as a long table of {header[value]!r} by {axes}.")
