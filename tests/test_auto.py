@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featsift import AutoSelector, Notice, watch
-from featsift.methods.auto import choice, survey, table
+from featsift import AutoSelector, Notice, PanelClassifier, watch
+from featsift.methods.auto import pool, reference, table
 
 
 def fit(X, y, groups=None, **options):
@@ -39,9 +39,9 @@ def xor():
     return X, X[:, 0] * X[:, 1] > 0
 
 
-def test_spread_out_signal_takes_the_kernel_route(markers):
+def test_spread_out_signal_takes_the_projection(markers):
     selector = markers[2]
-    assert selector.route_ == "kernel elimination"
+    assert selector.route_ == "projection"
     assert 15 <= len(chosen(selector)) <= 50
     assert np.mean(selector.front_.subset(20) < 40) >= 0.9
     assert set(selector.front_.subset(6) % 4) == {0, 1, 2, 3}
@@ -49,11 +49,17 @@ def test_spread_out_signal_takes_the_kernel_route(markers):
 
 def test_front_serves_other_sizes_without_refitting(markers):
     X, y, selector = markers
-    assert chosen(selector.with_size(10)) == chosen(fit(X, y, n_features_to_select=10))
+    free, sized = (PanelClassifier(n_features_to_select=k).fit(X, y) for k in (None, 10))
+    assert chosen(free.selector_.with_size(10)) == chosen(sized)
     between = set(chosen(selector.with_size(17)))
     assert len(between) == 17
     assert set(selector.front_.subset(15)) < between
-    assert len(chosen(fit(X, y, n_features_to_select=17))) == 17
+
+
+def test_a_given_size_is_eliminated_down_to_for_other_models(markers):
+    selector = fit(*markers[:2], n_features_to_select=17)
+    assert (selector.route_, len(chosen(selector))) == ("kernel elimination", 17)
+    assert np.mean(selector.get_support(indices=True) < 40) >= 0.9
 
 
 def test_pure_interaction_takes_the_neighbour_route_and_no_filler(xor):
@@ -75,6 +81,32 @@ def test_order_sign_origin_and_threads_change_nothing(markers, xor):
         order = rng.permutation(X.shape[1])
         moved = X[:, order] * rng.normal(size=len(order)) + rng.normal(size=len(order))
         assert subsets(fit(moved, y, n_jobs=2), order) == subsets(fit(X, y, n_jobs=1))
+
+
+def test_order_of_rows_changes_nothing(markers):
+    X, y, _ = markers
+    order = np.random.default_rng(0).permutation(len(y))
+    assert chosen(fit(X[order, :], y[order] == 0)) == chosen(fit(X, y == 0))
+
+
+@pytest.mark.parametrize("n_features", [100, 129, 1000])
+def test_three_way_interaction_is_found_among_any_number(n_features):
+    X = np.random.default_rng(0).normal(size=(300, n_features))
+    assert chosen(fit(X, X[:, 5] * X[:, 50] * X[:, 99] > 0)) == [5, 50, 99]
+
+
+def test_three_features_that_hold_all_the_signal_need_little_company():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2000))
+    found = chosen(fit(X, X[:, 1] - X[:, 2] + X[:, 3] + rng.normal(size=200)))
+    assert found[:3] == [1, 2, 3]
+    assert len(found) <= 5
+
+
+def test_thin_signal_says_what_the_panel_gives_up():
+    X = np.random.default_rng(0).normal(size=(300, 200))
+    with pytest.warns(Notice, match=r"spread over many features. A panel of 10 keeps about [12]"):
+        fit(X, X.sum(axis=1), max_features=10)
 
 
 def test_kept_feature_is_complemented_not_repeated():
@@ -111,9 +143,10 @@ def test_marker_of_a_rare_class_that_separates_is_in_every_panel(markers):
 
 
 def test_large_table_is_sampled_batched_and_screened(monkeypatch):
-    monkeypatch.setattr(choice, "MAX_ROWS", 300)
+    monkeypatch.setattr(reference, "MAX_ROWS", 300)
+    monkeypatch.setattr(reference, "MAX_CELLS", 1)
     monkeypatch.setattr(table, "BATCH_ROWS", 100)
-    monkeypatch.setattr(survey, "MAX_FEATURES", 20)
+    monkeypatch.setattr(pool, "MAX_FEATURES", 20)
     X = np.random.default_rng(0).normal(size=(500, 300))
     with pytest.warns(Notice, match="300 of the 500 rows"):
         selector = fit(X, X[:, 10] + X[:, 200] ** 2 > 0.7, max_features=8)
@@ -125,7 +158,7 @@ def test_no_time_still_gives_a_panel(markers):
     with watch(progress=False, time_limit=1e-9):
         hurried = fit(X, y)
     assert hurried.partial_
-    assert chosen(hurried) == chosen(markers[2].with_size(10))
+    assert chosen(hurried) == chosen(markers[2])
 
 
 def test_many_overlapping_classes_still_reward_each_useful_feature():

@@ -1,31 +1,36 @@
 """The parts of AutoSelector, each against a slow twin or scikit-learn."""
 
-from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
+from math import comb
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
-from sklearn.ensemble import ExtraTreesRegressor
+from scipy.stats import multivariate_normal
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.preprocessing import scale
 
 from featsift.data.checks import check_dataset
-from featsift.methods.auto import survey, table, trial
-from featsift.methods.auto.forest import importances
+from featsift.methods.auto import pool, sampler, table
+from featsift.methods.auto.axes import Axes
 from featsift.methods.auto.interactions import interacting_sets
 from featsift.methods.auto.kernel import KernelFit, Smoothness
 from featsift.methods.auto.neighbours import Smoother, bandwidth
+from featsift.methods.auto.projection import Projector
+from featsift.methods.auto.reference import fit_reference
+from featsift.methods.auto.smooth import precision_root
+from featsift.prepare.trial import Subjects
 
 NONE = np.arange(0)
 
 
 def prepared(X, y, groups=None):
     data = check_dataset(X, y, groups=groups)
-    rows = np.arange(len(y))
-    table = survey.prepare_table(data, NONE, data.usable, [rows], 100)[0]
-    return table.take(rows, np.arange(table.n_features))
+    reference = fit_reference(data, NONE, data.usable, np.random.default_rng(0))
+    return table.bounded_table(reference, np.arange(reference.pool.n_features))
 
 
 @pytest.fixture(params=["classes", "regression"])
@@ -88,18 +93,6 @@ def test_smoother_matches_its_twin_and_skips_own_subject(mixed):
         assert Smoother(mixed).losses(np.array([start]), joiners) == pytest.approx(expected, 1e-4)
 
 
-def test_importances_add_up_to_the_variance_and_agree_with_extra_trees():
-    rng = np.random.default_rng(0)
-    X = rng.uniform(-1, 1, size=(400, 30))
-    found = prepared(X, 3 * X[:, 0] + 4 * X[:, 1] ** 2 + X[:, 2])
-    gains = importances(found, np.arange(30), rng) / (100 * 400)
-    forest = ExtraTreesRegressor(30, max_features=16, min_samples_split=5, random_state=0)
-    expected = forest.fit(found.values.T, found.target).feature_importances_
-    assert 0.93 < gains.sum() <= 1  # Nodes of under five rows are not split.
-    assert gains == pytest.approx(expected, abs=0.03)
-    assert found.columns[np.argsort(-gains)[:3]].tolist() == [0, 1, 2]
-
-
 @pytest.mark.parametrize(
     ("rule", "members"),
     [
@@ -110,53 +103,96 @@ def test_importances_add_up_to_the_variance_and_agree_with_extra_trees():
 )
 def test_screen_finds_features_that_say_nothing_alone(rule, members):
     X = np.random.default_rng(0).uniform(-1, 1, size=(200, 40))
-    found = prepared(X, rule(X))
-    assert members in [set(found.columns[one]) for one in interacting_sets(found, np.arange(40))]
+    rng, y = np.random.default_rng(0), rule(X)[:, None].astype(float)
+    assert set(interacting_sets(scale(X).T, y, rng)[0]) == members
+    assert not interacting_sets(scale(X).T, rng.permutation(y), rng)
 
 
-@pytest.mark.parametrize("n_features", [4, 60])
-def test_trial_matches_scikit_learn(n_features):
+def test_pair_is_found_past_those_that_are_all_tested():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(50, n_features))
-    found = prepared(X, X[:, 0] + rng.normal(size=50))
-    test, train = np.split(rng.permutation(50), [10])
-    panel = np.arange(n_features)
-    points, y = found.evenly_scaled(panel).T.astype(float), found.target
-    kernel = np.exp(-cdist(points, points[train], "sqeuclidean") / n_features) + 1
-    curved = KernelRidge(alpha=0.5, kernel="precomputed").fit(kernel[train], y[train])
-    linear = Ridge(alpha=0.05 * 40).fit(points[train], y[train])
-    guesses = np.array([curved.predict(kernel[test]), linear.predict(points[test])])
-    losses = trial.Trial(found, [(train, test)]).losses([panel])
-    assert losses == pytest.approx(np.square(guesses - y[test]).mean(axis=0), abs=1e-3)
+    X = rng.normal(size=(5000, 200))
+    assert set(interacting_sets(X, (X[900] * X[4321])[:, None], rng)[0]) == {900, 4321}
 
 
-def test_repeated_rows_add_no_evidence_to_a_comparison():
+def test_sampler_matches_the_posterior_by_enumeration(monkeypatch):
+    """With the slab and the ratio held still, three features make eight models to sum over."""
+    monkeypatch.setattr(sampler, "RATIOS", np.array([0.5]))
+    monkeypatch.setattr(sampler, "_SLAB_WEIGHT", 1e7)
+    monkeypatch.setattr(sampler, "_gibbs", sampler._gibbs.py_func)
     rng = np.random.default_rng(0)
-    found = prepared(rng.normal(size=(200, 2)), rng.normal(size=200))
-    gaps = np.repeat([1.2, -0.8] * 5, 20)
-    folds = [(NONE, np.arange(200))]
-    assert trial.Trial(found, folds).is_clearly_worse(gaps, 0 * gaps)
-    grouped = replace(found, subjects=np.arange(200) // 20)
-    assert not trial.Trial(grouped, folds).is_clearly_worse(gaps, 0 * gaps)
+    X, variances = rng.normal(size=(3, 20)), rng.uniform(0, 2, 20)
+    y = 0.3 * X[0] + 0.1 * X[1] + 0.4 * rng.normal(size=20)
+    means, weights = [], []
+    for is_in, noise in product(product([0, 1], repeat=3), np.geomspace(0.02, 2, 60)):
+        prior = sampler._SLAB * np.array(is_in)
+        covariance = noise * np.diag(1 + 0.5 * variances) + (X.T * prior) @ X
+        means.append(prior * (X @ np.linalg.solve(covariance, y)))
+        weights.append(multivariate_normal.pdf(y, cov=covariance) / comb(3, sum(is_in)))
+    found = sampler.sample_effects(sampler.Problem(X, y[None], variances, 0, 20, 0, 3), 3000, rng)
+    assert found[0][:, 0] == pytest.approx(np.average(means, 0, weights), abs=0.006)
 
 
-def test_each_screen_sees_only_its_own_training_rows(monkeypatch):
-    monkeypatch.setattr(survey, "MAX_FEATURES", 5)
+@pytest.mark.parametrize("n_features", [6, 80])
+def test_axes_give_ridge_regression(n_features):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(200, 80)), np.arange(200) % 2
-    halves = np.split(np.arange(200), 2)
-    X[halves[0], 0] += 3 * y[:100]
-    X[halves[1], 1] *= 1 + 4 * y[100:]
-    X[halves[0], 1] = X[halves[1], 0] = 0
-    data = check_dataset(X, y)
-    found, allowed = survey.prepare_table(data, NONE, data.usable, halves, 1)
-    screened = [set(found.columns[features]) for features in allowed]
-    assert [len(columns) for columns in screened] == [5, 5]
-    assert [columns & {0, 1} for columns in screened] == [{0}, {1}]
+    data = check_dataset(rng.normal(size=(40, n_features)), y := rng.normal(size=40))
+    found, rows = pool.make_pool(data, NONE, data.usable), np.arange(30)
+    axes = Axes.of(found, rows)
+    duals = axes.duals(axes.coordinates(y[None]) * axes.variances / (axes.variances + 2))
+    expected = Ridge(alpha=2 * n_features).fit(found.values.T[rows], y[rows]).coef_
+    assert found.values[:, rows] @ duals[:, 0] / n_features == pytest.approx(expected, abs=1e-9)
+
+
+def test_path_adds_the_column_whose_own_projection_keeps_most():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 5)) @ rng.normal(size=(5, 60)) + rng.normal(size=(40, 60))
+    data = check_dataset(X, X[:, :9].sum(axis=1) + rng.normal(size=40))
+    projector = Projector(fit_reference(data, NONE, data.usable, rng))
+    path, panel = projector.path(NONE, 4), []
+    for feature, kept in zip(path.features, path.kept, strict=True):
+        others = np.setdiff1d(np.arange(60), panel)
+        shares = [projector.project(np.array([*panel, one])).covariance.trace() for one in others]
+        panel.append(others[np.argmax(shares)])
+        assert projector.reference.pool.columns[feature] == panel[-1]
+        assert kept == pytest.approx(max(shares) / projector.total)
+
+
+def test_replicates_do_not_flatter_the_reference():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(30), 3)
+    X, y = rng.normal(size=(30, 200))[groups] + 0.1 * rng.normal(size=(90, 200)), groups % 2
+    alone, grouped = (check_dataset(X, y, groups=one) for one in (None, groups))
+    assert fit_reference(alone, NONE, alone.usable, rng).error < 0.2
+    assert fit_reference(grouped, NONE, grouped.usable, rng).error > 0.8
+
+
+@pytest.mark.parametrize("most_products", [2_500, 10])
+def test_screening_lets_no_noise_pass_for_signal(monkeypatch, most_products):
+    monkeypatch.setattr(pool, "MAX_FEATURES", 100)
+    monkeypatch.setattr(pool, "MAX_PRODUCTS", most_products)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2000))
+    y = X[:, 7] + X[:, 70] + rng.normal(size=300)
+    data, new = check_dataset(X[:150], y[:150]), check_dataset(X[150:], y[150:])
+    found = fit_reference(data, NONE, data.usable, rng)
+    predicted = found.predict(new)[:, 0] * y[:150].std() + y[:150].mean()
+    assert np.square(predicted - y[150:]).mean() / y.var() < 0.45
+    assert found.error == pytest.approx(1 / 3, abs=0.1)
+
+
+@pytest.mark.parametrize("is_hat", [False, True])
+def test_subjects_are_left_out_as_by_refitting(is_hat):
+    rng = np.random.default_rng(0)
+    X, y, subjects = rng.normal(size=(30, 4)), rng.normal(size=(30, 2)), rng.integers(12, size=30)
+    model = Ridge(alpha=1, fit_intercept=False)
+    expected = y - cross_val_predict(model, X, y, groups=subjects, cv=LeaveOneGroupOut())
+    root = X @ precision_root(X.T @ X) if is_hat else precision_root(X @ X.T)
+    assert Subjects(subjects).residuals(root, y, is_hat=is_hat) == pytest.approx(expected, abs=1e-4)
 
 
 def test_only_copies_are_merged():
     X = np.array(list(combinations(range(12), 3)))
     bits = (X[:, None, :] == np.arange(12)[:, None]).any(axis=2).T[:, 1:]
     copies = np.column_stack([bits, 5 - 3 * bits[:, 7], 1e-6 * bits[:, 0]])
-    assert sorted(prepared(copies, np.arange(12) % 2).columns) == list(range(219))
+    data = check_dataset(copies, np.arange(12) % 2)
+    assert sorted(pool.make_pool(data, NONE, data.usable).columns) == list(range(219))

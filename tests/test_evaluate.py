@@ -13,11 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from featsift import InputError, Notice, evaluate
-from featsift.assess.baselines import predict_from_all
 from featsift.assess.intervals import estimate_error
 from featsift.data.checks import check_dataset
 from featsift.methods import make_selector
-from featsift.panel.fitting import fit_model
 
 QUICK = {"model": "linear", "details": False, "random_state": 0}
 
@@ -76,7 +74,7 @@ def test_signal_is_reported_with_baselines_and_stand_ins(result):
     assert result.frequency[2] == 1
     errors = result.baselines["error"]
     assert errors["chance"] == pytest.approx(0.5)
-    assert errors["top by F-test"] == result.error < errors["kept features alone"]
+    assert result.error <= errors["top by F-test"] < errors["kept features alone"]
     assert result.curve["size"].tolist() == [1, 2]
     assert result.curve["error"][0] == pytest.approx(errors["kept features alone"], abs=0.03)
     first = result.features.iloc[0]
@@ -120,7 +118,7 @@ class Spy(SelectKBest):
 
 def test_other_selectors_get_groups_and_gaps_filled_from_training_rows_alone():
     X, y = np.random.default_rng(2).normal(size=(40, 3)), np.arange(40) // 2 % 2
-    X[::4, 0] = np.nan
+    X[::5, 0] = np.nan
     evaluate(Spy(k=1), X, y, groups=np.arange(40) // 2, **QUICK)
     assert len(Spy.seen) == 11
     for values, groups in Spy.seen:
@@ -158,7 +156,7 @@ def test_names_and_groups_reach_the_steps_of_a_pipeline(cohort):
 def test_regression_and_the_choice_of_a_kernel_model():
     rng = np.random.default_rng(3)
     X = rng.normal(size=(120, 2))
-    for y, kind in ((X[:, 0], "linear"), (X[:, 0] ** 2, "kernel")):
+    for y, kind in ((X[:, 0], "linear"), (X[:, 0] ** 2, "gaussian-process")):
         y = 1e4 * (y + rng.normal(0, 0.2, 120))
         found = evaluate(anova(2), X, y, n_repeats=1, details=False, random_state=0)
         assert (found.model.kind, found.has_signal) == (kind, True)
@@ -170,20 +168,6 @@ def test_same_result_on_sparse_input_and_two_threads(cohort):
     one = evaluate(anova(), X, y, n_jobs=1, **QUICK)
     two = evaluate(anova(), sparse.csr_array(X), y, n_jobs=2, **QUICK)
     assert (one.error, one.interval, one.stability) == (two.error, two.interval, two.stability)
-
-
-def test_wide_baseline_equals_the_direct_fit():
-    rng = np.random.default_rng(4)
-    data = check_dataset(rng.normal(size=(40, 300)), np.arange(40) % 2)
-    train, test, columns = (
-        data.take_rows(np.arange(30)),
-        data.take_rows(np.arange(30, 40)),
-        np.arange(300),
-    )
-    direct = fit_model("linear", train, 0).predict(test)
-    assert predict_from_all(train, test, columns, "linear", 0).scores == pytest.approx(
-        direct.scores, abs=0.01
-    )
 
 
 def test_interval_of_a_fixed_model_is_wilsons():

@@ -18,7 +18,7 @@ from sklearn.feature_selection import (
 )
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import BayesianRidge, RidgeClassifier
+from sklearn.linear_model import BayesianRidge, LogisticRegression, RidgeClassifier
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -144,7 +144,7 @@ def test_log_cpm_as_a_step_equals_the_readers(form):
     counts, y = rng.poisson(rng.uniform(20, 90, (30, 1)), (30, 8)), np.arange(30) % 2
     frame = pd.DataFrame(counts).add_prefix("x").assign(y=y)
     logged = read_table(frame, target="y", log_cpm=True).X
-    options = {"model": "linear", "n_features_to_select": 3}
+    options = {"model": LogisticRegression(), "n_features_to_select": 3}
     twin = PanelClassifier("anova", "none", **options).fit(logged, y)
     panel = PanelClassifier("anova", "log-cpm", **options).fit(form(counts), y)
     assert panel.predict_proba(form(counts)) == pytest.approx(twin.predict_proba(logged), abs=1e-5)

@@ -28,6 +28,8 @@ from .methods.filters.rfe import RFE, RFECV
 from .methods.filters.subset_filters import CFS, Consistency
 from .methods.front import Front
 from .methods.ivwfr.selector import IVWFR
+from .methods.linear.net import ElasticNet
+from .methods.linear.pls import PLS
 from .methods.permutation.importance import PermutationImportance, permutation_importance
 from .methods.permutation.psefs import PSEFS
 from .panel.estimators import PanelClassifier, PanelRegressor, PanelSurvival
@@ -43,6 +45,7 @@ __all__ = [
     "LMSSS",
     "MSKEA",
     "NSGA2",
+    "PLS",
     "PMMOEA",
     "PSEFS",
     "RFE",
@@ -53,6 +56,7 @@ __all__ = [
     "AutoSelector",
     "Comparison",
     "Consistency",
+    "ElasticNet",
     "Evaluation",
     "FDRSelector",
     "Filter",

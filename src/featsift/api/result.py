@@ -12,7 +12,7 @@ import pandas as pd
 from featsift.api.inputs import as_table, is_file, source_name
 from featsift.data.cohort import add_zeros
 from featsift.errors import InputError, listed, notify, option, recording_notices
-from featsift.report.wording import headline
+from featsift.report.wording import headline, preparation
 from featsift.result.cohort import Cohort, predict_cohort
 from featsift.result.folder import OutputFolder
 from featsift.result.schema import Findings
@@ -164,7 +164,7 @@ class Result(Findings):
 
     def __repr__(self) -> str:
         names = listed(map(self.label, self.features), 30)
-        return f"{headline(self)}\n\n{len(self.panel)} feature(s): {names}"
+        return f"{headline(self)}\n\n{len(self.panel)} feature(s): {names}\n\n{preparation(self)}"
 
     def _repr_html_(self) -> str:
         from featsift.report.page import render_for_notebook

@@ -12,7 +12,7 @@ from featsift.assess.dispatch import Stopped, fingerprint
 from featsift.assess.study import cross_validate, fit_final, plan_study
 from featsift.assess.thresholds import set_threshold
 from featsift.data.dataset import Dataset, Task
-from featsift.errors import notify, recording_notices
+from featsift.errors import notify, option, recording_notices
 from featsift.io import Table
 from featsift.methods import DEFAULT_METHOD, make_selector, method_name
 from featsift.methods.base import mention_oddities
@@ -148,6 +148,11 @@ def select(
             notify("The run stopped before the threshold was set, so classes are weighed equally.")
         for caution in [] if evaluation else final.doubts + final.wild_cells:
             notify(caution)
+        if final.training.panel.model.holds_samples:
+            notify(
+                "The model is not a formula, and holds the training samples' values of the panel. "
+                f"For one that holds none, pass {option('model', 'linear')}."
+            )
         selection = final.training.selection
         result = Result(
             command=command,

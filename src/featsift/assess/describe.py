@@ -13,6 +13,7 @@ from featsift.runtime.threads import thread_map
 
 STAND_IN_CORRELATION = 0.8
 _MOST_STAND_INS = 5
+_PRESENCE_LEAD = 2
 # Finding stand-ins costs panel size times table size. Nobody reads them for a larger panel.
 _MOST_FEATURES_WITH_STAND_INS = 500
 
@@ -28,6 +29,7 @@ def describe_panel(training: Training, positive: int | None) -> list[ChosenFeatu
         own = correlations[starts[place] : starts[place + 1]]
         direction, effect = outcome.direction(own[np.abs(own).max(axis=1).argmax()], positive)
         is_text = column in data.levels
+        direction = _presence(training, column, positive) or direction
         row = ChosenFeature(
             feature=data.names[column],
             direction="differs by level" if is_text else direction,
@@ -38,6 +40,21 @@ def describe_panel(training: Training, positive: int | None) -> list[ChosenFeatu
         )
         rows.append(row)
     return rows
+
+
+def _presence(training: Training, column: int, positive: int | None) -> str | None:
+    """Words for a feature whose blanks say more of the outcome than its values do."""
+    measured, outcome = training.measured.columns(np.array([column])), training.data.outcome
+    is_seen = ~np.isnan(measured[:, 0])
+    if is_seen.all() or np.isnan(training.data.columns(np.array([column]))).any():
+        return None
+    forms = np.column_stack([is_seen, np.where(is_seen, measured[:, 0], np.nanmean(measured))])
+    presence, level = unit_columns(forms).T @ unit_columns(outcome.responses)
+    if np.abs(presence).max() < _PRESENCE_LEAD * np.abs(level).max():
+        return None
+    if outcome.n_classes:
+        return f"present in {outcome.classes[presence.argmax()]}"
+    return f"its presence {outcome.direction(presence, positive)[0]}"
 
 
 def _unit_columns(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:

@@ -81,7 +81,7 @@ def _run_fold(
         test = training.prepare(test)
 
     def predict(columns: Indices) -> Subset:
-        predictions = training.model_of(columns).predict(test.take_columns(columns))
+        predictions = training.predict(training.model_of(columns), columns, test)
         return Subset(columns=columns, predictions=predictions)
 
     # Fronts repeat a subset at several sizes, and each is fitted once.

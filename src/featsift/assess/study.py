@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from featsift.assess.baselines import KEPT_ALONE, baseline_rows
+from featsift.assess.baselines import KEPT_ALONE
 from featsift.assess.batches import score_batches
 from featsift.assess.cautions import find_leaks, find_wild_cells
 from featsift.assess.describe import describe_panel
@@ -27,7 +27,6 @@ from featsift.data.checks import check_dataset, row_labels
 from featsift.data.dataset import Dataset, Task
 from featsift.data.outcomes import Predictions
 from featsift.design.review import Design
-from featsift.errors import notify
 from featsift.learners.estimator import refuse_fitted_parts, seeded
 from featsift.methods.base import mention_oddities
 from featsift.methods.prefixes import SIZE_LADDER
@@ -116,8 +115,6 @@ def cross_validate(
     data, folds = study.data, study.splits.folds
     protocol = Protocol(_sizes(final.training.selection), baselines=True) if details else Protocol()
     protocol = replace(protocol, links_neighbours=study.design.links_neighbours)
-    if details and len(folds[0][0]) > (most := baseline_rows(data)):
-        notify(f"The baseline of all features is trained on a random {most:,} rows.")
     run = fingerprint(data, study.panel, protocol, folds, study.seeds) if checkpoint else "fold"
     results = run_folds(
         [

@@ -123,7 +123,11 @@ panel_options = together(
         help="A cap on the chosen size.",
     ),
     click.option(
-        "--prepare", default="auto", metavar="STEPS", help="auto, none, or steps such as log-cpm."
+        "--prepare",
+        default="auto",
+        metavar="STEPS",
+        help="auto; columns, for a model that needs only the panel's columns; none; or steps, "
+        "such as log-cpm or snv,derivative-2.",
     ),
     click.option(
         "--model",

@@ -103,6 +103,7 @@ def result(found: Result) -> None:
             for row in wording.strongest_first(found)
         ),
     )
+    say(f"\n{wording.preparation(found)}")
     grid(
         "What each further feature buys (* is chosen)",
         ["Size", *(["Held-out error"] if evaluation else []), "Search's own (optimistic)"],

@@ -22,13 +22,16 @@ def _filter(score: str, measure: str) -> Method:
 
 
 METHODS = {
-    "auto": Method("AutoSelector", "Kernel elimination or neighbour search, by inner trial"),
+    "auto": Method("AutoSelector", "The few features that imitate a Bayesian model of them all"),
     "lmsss": Method(
         "LMSSS",
         "MIC filter, light runs, then evolution in the shrunk space",
     ),
     "psefs": Method("PSEFS", "Evolve the subsets whose shuffling hurts a trained model most"),
     "ivwfr": Method("IVWFR", "Rank by intervals of forest importance across folds"),
+    "lasso": Method("ElasticNet", "The lasso, tuned by cross-validation", {"l1_ratio": 1.0}),
+    "elastic-net": Method("ElasticNet", "The elastic net, tuned likewise", {"l1_ratio": 0.5}),
+    "pls": Method("PLS", "Rank by importance (VIP) in partial least squares"),
     "cfs": Method("CFS", "Features related to the target and not to each other"),
     "consistency": Method("Consistency", "Features whose bins separate the classes"),
     "rfe": Method("RFE", "Drop a forest's least important features, round by round"),

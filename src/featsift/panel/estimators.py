@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,8 +20,8 @@ from featsift.errors import InputError, notify
 from featsift.learners.estimator import seeded
 from featsift.methods import DEFAULT_METHOD, make_selector
 from featsift.methods.base import Selector, mention_oddities, refuse_fit_arguments
-from featsift.panel.fitting import check_model
-from featsift.panel.selecting import check_selector, fit_selector
+from featsift.panel.fitting import can_project, check_model
+from featsift.panel.selecting import check_selector, fit_selector, prepares_itself
 from featsift.panel.training import Training
 from featsift.prepare.recipes import Prepare, fit_steps, step_names
 from featsift.runtime.arrays import Array, Floats
@@ -39,10 +39,11 @@ class PanelEstimator(BaseEstimator):
         A method's name, or any scikit-learn selector; by default `AutoSelector`. What a pipeline
         does to the columns reaches the model too.
     prepare : str or list of str, default="auto"
-        The names of preparation steps, or "none".
+        "auto" chooses the steps from the table. "columns" does so among those that need only the
+        panel's own columns. Or name steps, or "none"; docs/preparation.md lists them.
     model : {"auto", "linear", "kernel", "forest"} or estimator, default="auto"
-        "auto" is logistic or ridge regression, unless inner cross-validation clearly prefers a
-        support vector machine. An estimator gets the standardised panel.
+        "auto" is a formula with calibrated probabilities, unless a Gaussian process is clearly
+        better; "linear" is always the formula. An estimator gets the standardised panel.
     max_features, n_features_to_select, keep, n_jobs
         As for every selector. Those that are given replace the selector's own.
     trust : list of str, optional
@@ -116,17 +117,24 @@ class PanelEstimator(BaseEstimator):
         seed, start = as_seed(self.random_state), time.perf_counter()
         selector = seeded(self._selector(), seed)
         with use_threads(self.n_jobs):
-            steps, prepared = fit_steps(self.prepare, data, data.find(self._keep))
+            prepare = (
+                "none" if self.prepare == "auto" and prepares_itself(selector) else self.prepare
+            )
+            steps, prepared, measured = fit_steps(prepare, data, data.find(self._keep))
             prepared = within_batches(prepared)
+            searched = within_matched_sets(prepared)
             selection = fit_selector(
                 selector,
-                within_matched_sets(prepared),
+                searched,
+                is_projected=can_project(self.model, prepared),
                 keep=self.keep,
                 n_features_to_select=self.n_features_to_select,
                 max_features=self.max_features,
             )
+            if searched is not prepared:
+                selection = replace(selection, projector=None)
             seconds = time.perf_counter() - start
-            training = Training(steps, prepared, selection, self.model, seed, seconds)
+            training = Training(steps, prepared, measured, selection, self.model, seed, seconds)
             self.panel_, self.selector_ = training.panel, selection.selector
         self.support_ = np.isin(np.arange(data.n_features), selection.chosen)
         self.n_features_in_, self._names = data.n_features, data.names
@@ -165,7 +173,7 @@ class PanelEstimator(BaseEstimator):
             names = self._names
         with use_threads(self.n_jobs):
             values = self.panel_.prepare(self.panel_.match(X, names))
-            return self.panel_.model.predict(
+            return self.panel_.predict_prepared(
                 correct_batches(values, batch, self.panel_.model.standardiser())
             )
 

@@ -10,7 +10,7 @@ from featsift.data.cohort import match_cohort
 from featsift.data.dataset import Features
 from featsift.data.outcomes import Predictions
 from featsift.panel.models import AnyModel
-from featsift.prepare.recipes import AnyStep
+from featsift.prepare.recipes import AnyStep, restore
 from featsift.prepare.step import Samples
 from featsift.runtime.arrays import Array
 from featsift.runtime.records import Record
@@ -43,12 +43,28 @@ class Panel(Record):
 
     def prepare(self, data: Samples) -> Samples:
         """The model's features, from a table that has the inputs."""
-        for step in self.steps:
+        return self.finish(self.measure(data))
+
+    def measure(self, data: Samples) -> Samples:
+        """The same before the last steps, which only serve the model: in units that people know."""
+        for step in self.steps[: self._n_shown]:
             data = step.apply(data)
         return data.take_columns(pd.Index(data.names).get_indexer(self.model.features))
 
+    def finish(self, measured: Samples) -> Samples:
+        for step in self.steps[self._n_shown :]:
+            measured = step.apply(measured)
+        return measured
+
+    @property
+    def _n_shown(self) -> int:
+        return max((n for n, step in enumerate(self.steps, 1) if not step.is_for_model), default=0)
+
     def predict(self, data: Features) -> Predictions:
-        return self.model.predict(self.prepare(data))
+        return self.predict_prepared(self.prepare(data))
+
+    def predict_prepared(self, values: Features) -> Predictions:
+        return restore(self.steps, self.model.predict(values))
 
     def labels(self, found: Predictions) -> Array:
         classes = self.model.classes

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import BayesianRidge, LogisticRegression
 from sklearn.svm import SVC, SVR
 
 from featsift.data.dataset import Dataset
-from featsift.data.folds import Fold, limit_rows, make_folds, sample_rows
+from featsift.data.folds import limit_rows
 from featsift.data.outcomes import Outcome, Survival
 from featsift.data.standardise import Standardiser
 from featsift.errors import InputError
 from featsift.learners.cox import fit_cox
 from featsift.learners.estimator import check_estimator_suits, seeded
+from featsift.methods.auto.projection import Projector
+from featsift.methods.auto.reference import fit_reference
 from featsift.panel.hazards import with_baseline
 from featsift.panel.models import (
     AnyModel,
@@ -22,15 +23,13 @@ from featsift.panel.models import (
     ForestModel,
     KernelModel,
     LinearModel,
-    Term,
 )
-from featsift.runtime.arrays import NO_INDICES, Floats
-from featsift.runtime.threads import thread_map
+from featsift.panel.projected import fit_projected, linear_model, standardised
+from featsift.runtime.arrays import Indices
 
 # A support vector machine costs more than the square of its rows.
 _KERNEL_ROWS = 3_000
-_CHOICE_ROWS = 600
-_CHOICE_FOLDS = 3
+_PROJECTED = "auto", "linear"
 
 
 def check_model(model: Any, outcome: Outcome) -> None:
@@ -39,121 +38,59 @@ def check_model(model: Any, outcome: Outcome) -> None:
             raise InputError(f"model is {model!r}, but a survival outcome gets a Cox model.")
     elif not isinstance(model, str):
         check_estimator_suits(model, outcome)
-    elif model not in (kinds := ["auto", *_FITS]):
+    elif model not in (kinds := [*_PROJECTED, *_FITS]):
         raise InputError(f"model is {model!r}. Pass one of {', '.join(kinds)}, or an estimator.")
 
 
-def fit_model(
-    model: Any,
-    panel: Dataset,
-    seed: int,
-    scaling: Standardiser | None = None,
-    kept: Collection[str] = (),
-) -> AnyModel:
-    """Fit a kind of model, or a copy of an estimator, to all of the panel's columns.
+def can_project(model: Any, data: Dataset) -> bool:
+    """Whether this is one of the default models, and the rows give it something to learn."""
+    is_default = isinstance(model, str) and model in _PROJECTED
+    is_default &= not isinstance(data.outcome, Survival)
+    return is_default and len(data.usable) > 0 and not _has_one_class(data.outcome)
 
-    A Cox model does not shrink the features that are named in `kept`.
+
+def make_projector(data: Dataset, kept: Indices) -> Projector:
+    """A fixed seed keeps the panel of a deterministic method deterministic."""
+    candidates = np.setdiff1d(data.usable, kept, assume_unique=True)
+    return Projector(fit_reference(data.for_search(), kept, candidates, np.random.default_rng(0)))
+
+
+def fit_model(model: Any, panel: Dataset, seed: int, kept: Collection[str] = ()) -> AnyModel:
+    """Fit a kind of model, or a copy of an estimator, to the panel's columns and no others.
+
+    The default models do not shrink the features that are named in `kept`.
     """
-    scaling = scaling or Standardiser.fit(panel, np.arange(panel.n_features))
-    outcome = panel.outcome
+    columns, is_kept = np.arange(panel.n_features), np.isin(panel.names, list(kept))
+    if can_project(model, panel):
+        projector = make_projector(panel, np.flatnonzero(is_kept))
+        return fit_projected(projector, columns, seed, may_curve=model == "auto")
+    scaling, outcome = Standardiser.fit(panel, columns), panel.outcome
     if isinstance(outcome, Survival):
-        is_penalised = ~np.isin(panel.names, list(kept))[scaling.owners]
-        slopes = fit_cox(scaling.transform(panel, np.float64), outcome.risk_sets, is_penalised)
+        values = scaling.transform(panel, np.float64)
+        slopes = fit_cox(values, outcome.risk_sets, ~is_kept[scaling.owners])
         return with_baseline(linear_model(panel, scaling, slopes[None], np.zeros(1)), panel)
-    if not panel.n_features or (outcome.n_classes and np.count_nonzero(outcome.counts) < 2):
-        model = "linear"
+    is_default = isinstance(model, str) and model in _PROJECTED
+    if is_default or not panel.n_features or _has_one_class(outcome):
+        return _fit_constant(panel, scaling)
     if not isinstance(model, str):
         fitted = seeded(model, seed).fit(scaling.transform(panel, np.float64), outcome.labels)
-        return EstimatorModel(estimator=fitted, **_standardised(panel, scaling, seed))
-    return _FITS[_settle(panel, scaling, seed) if model == "auto" else model](panel, scaling, seed)
+        return EstimatorModel(estimator=fitted, **standardised(panel, scaling, seed))
+    return _FITS[model](panel, scaling, seed)
 
 
-def _settle(panel: Dataset, scaling: Standardiser, seed: int) -> str:
-    """Linear, unless the kernel model beats it by a standard error."""
-    rng = np.random.default_rng(seed)
-    panel = panel.take_rows(sample_rows(panel.outcome, _CHOICE_ROWS, rng))
+def _has_one_class(outcome: Outcome) -> bool:
+    return bool(outcome.n_classes and np.count_nonzero(outcome.counts) < 2)
+
+
+def _fit_constant(panel: Dataset, scaling: Standardiser) -> LinearModel:
     outcome = panel.outcome
-    if outcome.n_subjects <= _CHOICE_FOLDS:
-        return "linear"
-
-    def predict(fold: Fold) -> Floats:
-        train, test = map(panel.take_rows, fold)
-        models = (fit_model(kind, train, seed, scaling) for kind in ("linear", "kernel"))
-        return np.array([model.predict(test).values for model in models])
-
-    predicted, folds = np.zeros((2, panel.n_rows)), make_folds(outcome, _CHOICE_FOLDS, rng)
-    for (_, test), found in zip(folds, thread_map(predict, folds), strict=True):
-        predicted[:, test] = found
-    gains = outcome.losses(predicted[0]) - outcome.losses(predicted[1])
-    gain = gains @ outcome.weights
-    spread = np.linalg.norm(np.bincount(outcome.subjects, (gains - gain) * outcome.weights))
-    return "kernel" if gain > spread else "linear"
-
-
-def _described(panel: Dataset) -> dict[str, Any]:
-    classes = panel.outcome.classes
-    return {
-        "features": panel.names.tolist(),
-        "levels": panel.named_levels,
-        "classes": None if classes is None else classes.tolist(),
-    }
-
-
-def _standardised(panel: Dataset, scaling: Standardiser, seed: int) -> dict[str, Any]:
-    trained = np.flatnonzero(panel.outcome.counts) if panel.outcome.n_classes else NO_INDICES
-    return _described(panel) | {"scaling": scaling, "trained": trained, "seed": seed}
-
-
-def linear_model(
-    panel: Dataset, scaling: Standardiser, slopes: Floats, intercepts: Floats
-) -> LinearModel:
-    """From sums of z-scores, one for each class or outcome, to a formula in the data's units."""
-    if is_pair := panel.outcome.n_classes == 2:
-        slopes, intercepts = slopes[1:] - slopes[0], intercepts[1:] - intercepts[0]
-    slopes = slopes / scaling.spreads
-    terms = [
-        Term(
-            feature=panel.names[owner],
-            level=None if level < 0 else panel.levels[owner][level],
-            if_missing=centre,
-            coefficients=weights,
-        )
-        for owner, level, centre, weights in zip(
-            scaling.owners, scaling.levels, scaling.centres.tolist(), slopes.T.tolist(), strict=True
-        )
-    ]
-    return LinearModel(
-        terms=terms,
-        intercepts=(intercepts - slopes @ scaling.centres).tolist(),
-        cutoff=0.5 if is_pair else None,
-        **_described(panel),
+    intercepts = outcome.choose(
+        classification=lambda: np.log(np.maximum(outcome.counts / outcome.n_rows, 1e-300)),
+        regression=lambda: outcome.values.mean(keepdims=True),
+    )()
+    return linear_model(
+        panel, scaling, np.zeros((len(intercepts), len(scaling.owners))), intercepts
     )
-
-
-def _fit_linear(panel: Dataset, scaling: Standardiser, seed: int) -> LinearModel:
-    fit = panel.outcome.choose(classification=_logistic, regression=_ridge)
-    return linear_model(panel, scaling, *fit(scaling.transform(panel, np.float64), panel.outcome))
-
-
-def _ridge(values: Floats, outcome: Any) -> tuple[Floats, Floats]:
-    if not values.shape[1]:
-        return np.empty((1, 0)), np.array([outcome.centre])
-    ridge, unit = BayesianRidge().fit(values, outcome.target), outcome.spread
-    return unit * ridge.coef_[None], np.array([outcome.centre + unit * ridge.intercept_])
-
-
-def _logistic(values: Floats, outcome: Any) -> tuple[Floats, Floats]:
-    present = np.flatnonzero(outcome.counts)
-    # A class with no training row can never win.
-    slopes = np.zeros((outcome.n_classes, values.shape[1]))
-    intercepts = np.where(outcome.counts, 0, -1e9)
-    if len(present) > 1 and values.shape[1]:
-        logistic = LogisticRegression(max_iter=1_000)
-        logistic.fit(values, outcome.values, sample_weight=outcome.weights * outcome.n_rows)
-        # Two classes get one row, for the second.
-        fitted = present[-len(logistic.coef_) :]
-        slopes[fitted], intercepts[fitted] = logistic.coef_, logistic.intercept_
-    return slopes, intercepts
 
 
 def _fit_kernel(panel: Dataset, scaling: Standardiser, seed: int) -> KernelModel:
@@ -175,7 +112,7 @@ def _fit_kernel(panel: Dataset, scaling: Standardiser, seed: int) -> KernelModel
         ends=np.cumsum(machine.n_support_),
         duals=unit * machine.dual_coef_,
         intercepts=origin + unit * machine.intercept_,
-        **_standardised(panel, scaling, seed),
+        **standardised(panel, scaling, seed),
     )
 
 
@@ -199,8 +136,8 @@ def _fit_forest(panel: Dataset, scaling: Standardiser, seed: int) -> ForestModel
         inputs=inputs,
         thresholds=thresholds,
         leaves=values[is_leaf, 0],
-        **_standardised(panel, scaling, seed),
+        **standardised(panel, scaling, seed),
     )
 
 
-_FITS: dict[str, Any] = {"linear": _fit_linear, "kernel": _fit_kernel, "forest": _fit_forest}
+_FITS: dict[str, Any] = {"kernel": _fit_kernel, "forest": _fit_forest}

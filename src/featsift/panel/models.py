@@ -30,6 +30,8 @@ class Model(Record, tag_field="kind"):
 
     # What its figure for each class is.
     score_name: ClassVar[str] = "probability"
+    # Whether its parameters include training samples' values.
+    holds_samples: ClassVar[bool] = False
 
     @property
     def kind(self) -> Any:
@@ -78,6 +80,21 @@ def _measured(values: Floats) -> Predictions:
     return Predictions(values, np.empty((len(values), 0)))
 
 
+def decide(
+    sums: Floats, classes: Any, cutoff: float | None, prevalence: list[float] | None
+) -> Predictions:
+    """A measurement, or probabilities and the class that wins when each weighs the same."""
+    if classes is None:
+        return _measured(sums[:, 0])
+    if cutoff is not None:
+        scores = softmax(np.column_stack([np.zeros(len(sums)), sums]))
+        return Predictions((scores[:, 1] > cutoff).astype(np.intp), scores)
+    shares = np.array(prevalence or 1.0)
+    return Predictions(
+        (sums - np.log(np.where(shares, shares, np.e))).argmax(axis=1), softmax(sums)
+    )
+
+
 class Term(Record):
     """A feature in its own units, or the 0 or 1 that says whether a text feature has `level`."""
 
@@ -88,7 +105,7 @@ class Term(Record):
 
 
 class LinearModel(Model, tag="linear"):
-    """One weighted sum for each class, of which the highest wins.
+    """A weighted sum for each class. The one whose probability most passes its `prevalence` wins.
 
     A regression has one sum, which is the prediction. So do two classes: it is the log-odds of the
     second, which wins where its probability is over the `cutoff`.
@@ -97,6 +114,7 @@ class LinearModel(Model, tag="linear"):
     terms: list[Term]
     intercepts: list[float]
     cutoff: float | None
+    prevalence: list[float] | None
 
     def __post_init__(self) -> None:
         n_classes = len(self.classes or ())
@@ -110,6 +128,7 @@ class LinearModel(Model, tag="linear"):
         self._require(
             {n_sums} == {len(self.intercepts), *(len(term.coefficients) for term in self.terms)},
             (self.cutoff is not None) == (n_classes == 2),
+            self.prevalence is None or len(self.prevalence) == n_classes,
             len({(term.feature, term.level) for term in self.terms}) == len(self.terms),
             all(
                 shares[name] > 1 - 1e-6 or not shares[name] or len(levels) > MAX_LEVELS
@@ -133,12 +152,7 @@ class LinearModel(Model, tag="linear"):
         slopes = np.reshape([term.coefficients for term in self.terms], (-1, len(self.intercepts)))
         centres = np.array([term.if_missing for term in self.terms])
         sums = values @ slopes + (centres @ slopes + self.intercepts)
-        if self.classes is None:
-            return _measured(sums[:, 0])
-        if self.cutoff is None:
-            return Predictions(sums.argmax(axis=1), softmax(sums))
-        scores = softmax(np.column_stack([np.zeros(len(sums)), sums]))
-        return Predictions((scores[:, 1] > self.cutoff).astype(np.intp), scores)
+        return decide(sums, self.classes, self.cutoff, self.prevalence)
 
 
 class CoxModel(LinearModel, tag="cox"):
@@ -212,6 +226,48 @@ class StandardisedModel(Model):
         return Predictions(self.trained[winners], padded)
 
 
+class GaussianProcess(StandardisedModel, tag="gaussian-process"):
+    """Sums as in a linear model, to which each training sample among the `vectors` adds a bump.
+
+    A bump is the sample's `duals` times exp(-gamma * squared distance).
+    """
+
+    gamma: float
+    vectors: Floats
+    duals: Floats
+    slopes: Floats
+    intercepts: Floats
+    cutoff: float | None
+    prevalence: list[float] | None
+
+    holds_samples = True
+
+    def __post_init__(self) -> None:
+        n_classes, width = len(self.classes or ()), len(self.scaling.owners)
+        n_sums = n_classes if n_classes > 2 else 1
+        self._require(
+            self.vectors.shape[1:] == (width,),
+            self.duals.shape == (len(self.vectors), n_sums),
+            self.slopes.shape == (width, n_sums),
+            self.intercepts.shape == (n_sums,),
+            (self.cutoff is not None) == (n_classes == 2),
+            len(self.prevalence or ()) == n_classes,
+        )
+
+    def _cells_per_row(self) -> int:
+        return len(self.vectors)
+
+    def _predict(self, values: Floats) -> Predictions:
+        sums = _bumps(values, self.vectors, self.gamma) @ self.duals
+        sums += values @ self.slopes + self.intercepts
+        return decide(sums, self.classes, self.cutoff, self.prevalence)
+
+
+def _bumps(values: Floats, vectors: Floats, gamma: float) -> Floats:
+    lengths = np.square(values).sum(axis=1)[:, None] + np.square(vectors).sum(axis=1)
+    return np.exp(-gamma * np.maximum(lengths - 2 * values @ vectors.T, 0))
+
+
 class KernelModel(StandardisedModel, tag="kernel"):
     """A support vector machine with the kernel exp(-gamma * squared distance), as in LIBSVM.
 
@@ -226,6 +282,7 @@ class KernelModel(StandardisedModel, tag="kernel"):
     intercepts: Floats
 
     score_name = "score"
+    holds_samples = True
 
     def __post_init__(self) -> None:
         n_rivals, n_vectors = max(len(self.trained) - 1, 1), len(self.vectors)
@@ -240,9 +297,7 @@ class KernelModel(StandardisedModel, tag="kernel"):
         return len(self.vectors) + len(self.trained) ** 2
 
     def _predict(self, values: Floats) -> Predictions:
-        vectors = self.vectors.reshape(-1, values.shape[1])
-        lengths = np.square(values).sum(axis=1)[:, None] + np.square(vectors).sum(axis=1)
-        kernel = np.exp(-self.gamma * np.maximum(lengths - 2 * values @ vectors.T, 0))
+        kernel = _bumps(values, self.vectors.reshape(-1, values.shape[1]), self.gamma)
         spans = pairwise([0, *self.ends])
         sums = np.stack([kernel[:, a:b] @ self.duals[:, a:b].T for a, b in spans], axis=1)
         if self.classes is None:
@@ -328,4 +383,6 @@ class EstimatorModel(StandardisedModel, tag="estimator"):
         return self._among_classes(winners, softmax(margins))
 
 
-AnyModel: TypeAlias = LinearModel | CoxModel | KernelModel | ForestModel | EstimatorModel
+AnyModel: TypeAlias = (
+    LinearModel | CoxModel | GaussianProcess | KernelModel | ForestModel | EstimatorModel
+)

@@ -1,6 +1,7 @@
 """Fitting any selector to a checked data set: ours, another library's, or a pipeline."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,8 @@ from sklearn.utils.validation import has_fit_parameter
 from featsift.data.dataset import Dataset
 from featsift.data.standardise import Standardiser
 from featsift.errors import InputError
+from featsift.methods.auto.projection import Projector
+from featsift.methods.auto.selector import AutoSelector
 from featsift.methods.base import Selector
 from featsift.methods.front import Front
 from featsift.prepare.transformers import (
@@ -44,6 +47,7 @@ class Selection:
     front: Front | None = None
     ranking: Indices = field(default_factory=lambda: NO_INDICES)
     step: Transformers | None = None
+    projector: Projector | None = None
 
     def subset(self, size: int) -> Indices | None:
         """What it would choose at another size, if it can tell without a new fit."""
@@ -64,12 +68,22 @@ def check_selector(selector: Any) -> None:
         )
 
 
-def fit_selector(selector: Any, data: Dataset, **limits: Any) -> Selection:
+def prepares_itself(selector: Any) -> bool:
+    """Whether it is a pipeline that does more to the columns than choose among them."""
+    return not all(hasattr(stage, "get_support") for stage in _stages(selector))
+
+
+def fit_selector(
+    selector: Any, data: Dataset, *, is_projected: bool = False, **limits: Any
+) -> Selection:
     """Fit it, under those of `keep`, `n_features_to_select` and `max_features` that are given."""
     limits = {name: value for name, value in limits.items() if value is not None}
     if isinstance(selector, Selector):
-        chosen = selector.set_params(**limits).fit(data).get_support(indices=True)
-        return Selection(selector, chosen, data.find(selector.keep), selector.front_)
+        is_served = is_projected and isinstance(selector, AutoSelector)
+        with selector.serving_projection() if is_served else nullcontext([]) as projectors:
+            chosen = selector.set_params(**limits).fit(data).get_support(indices=True)
+        kept, projector = data.find(selector.keep), next(iter(projectors), None)
+        return Selection(selector, chosen, kept, selector.front_, projector=projector)
     found = _fit_stages(selector, data)
     if not limits:
         return found

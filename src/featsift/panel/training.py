@@ -1,14 +1,19 @@
 """A panel while its training rows are at hand, so that it can be fitted at other sizes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from featsift.data.dataset import Dataset
+from featsift.data.outcomes import Predictions
+from featsift.methods.auto.projection import Projector
 from featsift.panel.fitted import Panel
-from featsift.panel.fitting import fit_model
+from featsift.panel.fitting import can_project, fit_model, make_projector
 from featsift.panel.models import AnyModel
+from featsift.panel.projected import fit_projected
 from featsift.panel.selecting import Selection
-from featsift.prepare.recipes import AnyStep
+from featsift.prepare.outcome import OutcomeScale
+from featsift.prepare.recipes import AnyStep, restore
 from featsift.runtime.arrays import Indices
 from featsift.runtime.threads import cached
 
@@ -21,6 +26,8 @@ class Training:
     ----------
     data : Dataset
         The training rows after the `steps`, in the columns that `selection` refers to.
+    measured : Dataset
+        The same before the steps that only serve the model, and so in units that people know.
     model : str or estimator
         The kind of model that was asked for.
     seconds : float
@@ -29,22 +36,31 @@ class Training:
 
     steps: list[AnyStep]
     data: Dataset
+    measured: Dataset
     selection: Selection
     model: Any
     seed: int
     seconds: float
 
     @cached
+    def projector(self) -> Projector:
+        """A model of all features, and its imitation by any few of them."""
+        return self.selection.projector or make_projector(self.data, self.selection.kept)
+
+    @cached
     def values(self) -> Dataset:
-        """The chosen features, as the model sees them."""
+        """The chosen features, as `Panel.measure` gives them."""
         step, chosen = self.selection.step, self.selection.chosen
-        return step.apply(self.data) if step else self.data.take_columns(chosen)
+        return step.apply(self.data) if step else self.measured.take_columns(chosen)
 
     @cached
     def panel(self) -> Panel:
-        last = [self.selection.step] if self.selection.step else []
-        model = fit_model(self.model, self.values, self.seed, kept=self.kept_names)
-        return Panel(steps=[*self.steps, *last], model=model)
+        if step := self.selection.step:
+            model = fit_model(self.model, self.values, self.seed, self.kept_names)
+            return Panel(steps=[*self._finish(model, self.values, step.columns), step], model=model)
+        chosen = self.selection.chosen
+        model, values = self._fit(self.model, chosen), self.data.take_columns(chosen)
+        return Panel(steps=self._finish(model, values, model.features), model=model)
 
     @property
     def kept_names(self) -> list[str]:
@@ -58,5 +74,24 @@ class Training:
 
     def model_of(self, columns: Indices) -> AnyModel:
         """The panel's kind of model, on other columns of `data`."""
-        kind = self.panel.model.kind if self.model == "auto" else self.model
-        return fit_model(kind, self.data.take_columns(columns), self.seed, kept=self.kept_names)
+        is_formula = self.model == "auto" and self.panel.model.kind == "linear"
+        return self._fit("linear" if is_formula else self.model, columns)
+
+    def predict(self, model: AnyModel, columns: Indices, rows: Dataset) -> Predictions:
+        """What a model of these columns says of prepared rows, in the outcome's own units."""
+        return self.in_own_units(lambda data: model.predict(data.take_columns(columns)), rows)
+
+    def in_own_units(self, predict: Callable[[Dataset], Predictions], rows: Dataset) -> Predictions:
+        """The same for any function that predicts prepared rows."""
+        scales = [step for step in self.steps if isinstance(step, OutcomeScale)]
+        scales = [step.for_model([], predict(self.data), self.data.outcome) for step in scales]
+        return restore(scales, predict(rows))
+
+    def _fit(self, model: Any, columns: Indices) -> AnyModel:
+        if len(columns) and can_project(model, self.data):
+            return fit_projected(self.projector, columns, self.seed, may_curve=model == "auto")
+        return fit_model(model, self.data.take_columns(columns), self.seed, self.kept_names)
+
+    def _finish(self, model: AnyModel, values: Dataset, features: list[str]) -> list[AnyStep]:
+        fitted = model.predict(values)
+        return [step.for_model(features, fitted, self.data.outcome) for step in self.steps]

@@ -12,32 +12,45 @@ from scipy import sparse
 from featsift.data.dataset import Features
 from featsift.errors import InputError, listed, option
 from featsift.prepare.step import Samples, Step
-from featsift.runtime.arrays import Array, Indices
+from featsift.runtime.arrays import NO_INDICES, Array, Indices
 
 _MIN_GENES = 50
 _MIN_LARGEST_COUNT = 30  # Below it, whole numbers are more likely genotypes or scores.
 _UNEVEN_TOTALS = 1.2
+_TOP_TENTH_SHARE = 0.25
+_LEAST_DISPERSION = 0.6
+_N_PROBES = 200
 _MOST_READS_ABSENT = 0.05
 
 
-def note_raw_counts(values: Any) -> list[str]:
-    """Say so if `values` are counts whose totals differ by sample."""
-    if values.shape[1] < _MIN_GENES:
-        return []
-    first = _stored(values[:1])
-    first = first[np.isfinite(first) & (first != 0)]
+def counted_columns(data: Features, columns: Indices) -> Indices:
+    """Those of the columns that hold read counts, if the table does and its depth is uneven."""
+    if len(columns) < _MIN_GENES:
+        return NO_INDICES
+    probe = data.columns(columns[:: len(columns) // _N_PROBES + 1])
+    found = probe[np.isfinite(probe) & (probe != 0)]
     # Estimated counts are only mostly whole.
-    if not len(first) or (first % 1 == 0).mean() < 0.5:
-        return []
-    low, high = _range(values)
-    totals = _totals(values)
-    if low < 0 or high < _MIN_LARGEST_COUNT or totals.max() < _UNEVEN_TOTALS * totals.min():
-        return []
-    return [
-        f"The values look like raw counts, with totals from {totals.min():,.0f} to "
-        f"{totals.max():,.0f} per sample. If they are, a panel may only reflect sequencing "
-        f"depth: {option('log_cpm', True)} turns them into log2 counts per million."
-    ]
+    if not len(found) or (found % 1 == 0).mean() < 0.5 or found.min() < 0:
+        return NO_INDICES
+    sums, variances = np.zeros((2, len(columns)))
+    totals, largest = np.zeros((2, data.n_rows))
+    for part in data.split(np.arange(len(columns))):
+        block = np.nan_to_num(data.columns(columns[part]))
+        if block.min() < 0:
+            return NO_INDICES
+        sums[part], variances[part] = block.sum(axis=0, dtype=float), block.var(axis=0, dtype=float)
+        totals += block.sum(axis=1, dtype=float)
+        np.maximum(largest, block.max(axis=1), out=largest)
+    is_deep = np.median(largest) >= _MIN_LARGEST_COUNT and totals.min() > 0
+    # Pixels and scores are whole too, but sit at like levels or are not scaled by their sample.
+    top_share = np.sort(sums)[-len(sums) // 10 :].sum() / sums.sum()
+    is_counted = top_share > _TOP_TENTH_SHARE or np.ptp(np.log(totals.clip(1))) > np.log(2)
+    if not (is_deep and is_counted and totals.max() >= _UNEVEN_TOTALS * totals.min()):
+        return NO_INDICES
+    # Reads vary by chance and with the depth. A column such as sex or age varies far less.
+    means = sums / data.n_rows
+    expected = means + np.square(means) * np.square(totals.std() / totals.mean()) / 2
+    return columns[variances >= _LEAST_DISPERSION * expected]
 
 
 class LogCpm(Step, tag="log-cpm"):
@@ -45,7 +58,9 @@ class LogCpm(Step, tag="log-cpm"):
 
     shares: dict[str, float]
 
-    description = "counts were turned into log2(1 + counts per million)"
+    @property
+    def description(self) -> str:
+        return "counts were turned into log2(1 + counts per million)"
 
     @classmethod
     def fit(cls, data: Features, covariates: Indices) -> "LogCpm":

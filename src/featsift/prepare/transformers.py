@@ -35,8 +35,11 @@ class Transformers(Step, tag="transformers"):
     encoding: Standardiser
     stages: list[Any]
 
-    description = "the columns passed through a scikit-learn pipeline"
     is_foreign = True
+
+    @property
+    def description(self) -> str:
+        return "the columns passed through a scikit-learn pipeline"
 
     def inputs(self, features: list[str]) -> list[str]:
         return self.columns

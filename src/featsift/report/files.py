@@ -8,7 +8,7 @@ from featsift.report.page import make_sections, methods_text, render_report
 from featsift.report.tables import as_csv
 from featsift.report.text import printable
 from featsift.result.schema import Findings
-from featsift.result.storage import RESULT, TRAINING, json_files
+from featsift.result.storage import MODEL, RESULT, TRAINING, json_files
 from featsift.runtime.threads import thread_map, use_threads
 
 FIGURES = "report-figures"
@@ -23,6 +23,7 @@ FILES = (
     FIGURES,
     "report.html",
     TRAINING,
+    MODEL,
     RESULT,
 )
 

@@ -1,6 +1,7 @@
 """Names for people, shared by the page and the terminal."""
 
 from featsift.assess.findings import ChosenFeature
+from featsift.errors import option
 from featsift.result.schema import Findings
 
 # In the order of the tables.
@@ -45,6 +46,11 @@ PLOT_NAMES = {
 
 def weighing(result: Findings) -> str:
     """What the mix of classes has to do with the model's probabilities."""
+    if getattr(result.model, "prevalence", None):
+        return (
+            "Probabilities are calibrated at the training samples' prevalence. Unless a threshold "
+            "is set, classes weigh equally in the prediction."
+        )
     return (
         "Classes weighed equally in the fit, so probabilities assume that they are equally common."
     )
@@ -53,16 +59,30 @@ def weighing(result: Findings) -> str:
 def model_name(kind: str, task: str) -> str:
     if task == "survival":
         return "a Cox proportional hazards model with shrunk coefficients"
-    linear = {"classification": "logistic regression", "regression": "Bayesian ridge regression"}[
-        task
-    ]
-    kernel = "a support vector machine with a Gaussian kernel"
+    shape = {"classification": "logistic", "regression": "linear"}[task]
+    linear = f"a {shape} model projected from a Bayesian regression on all features"
     return {
         "linear": linear,
-        "kernel": kernel,
+        "gaussian-process": "a Gaussian process",
+        "kernel": "a support vector machine with a Gaussian kernel",
         "forest": "a random forest",
-        "auto": f"{linear}, or {kernel} where inner cross-validation clearly preferred it",
+        "auto": f"{linear}, or a Gaussian process where that predicted clearly better",
     }.get(kind, "the user's own estimator")
+
+
+def preparation(result: Findings) -> str:
+    """What was done to the values, and what must therefore be measured in a new sample."""
+    done = "; ".join(step.description for step in result.steps) or "none"
+    panel = result.fitted_panel
+    others = {name for step in panel.steps for name in step.other_inputs()}
+    count = len({*panel.inputs, *others})
+    if count <= len(result.panel):
+        return f"Preparation: {done}. A new sample needs only the panel's features."
+    return (
+        f"Preparation: {done}. That reads columns outside the panel, so a new sample needs "
+        f"{count:,} to be measured. For a model that needs the panel's alone, pass "
+        f"{option('prepare', 'columns')}."
+    )
 
 
 def strongest_first(result: Findings) -> list[ChosenFeature]:

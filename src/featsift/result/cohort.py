@@ -84,12 +84,12 @@ def predict_cohort(
         panel = Panel(steps=steps, model=panel.model)
     _check_duplicates(panel.inputs, table.namesakes, result.namesakes)
     with use_threads(None):
-        values = panel.prepare(panel.match(table.X, table.feature_names))
-        is_blank = _check_gaps(values)
+        values = panel.measure(panel.match(table.X, table.feature_names))
+        is_blank = _check_gaps(prepared := panel.finish(values))
         if not ignore_scale and table.batch is None:
             check_scale(values, result.scales)
-        corrected = correct_batches(values, table.batch, panel.model.standardiser())
-        found = panel.model.predict(corrected)
+        corrected = correct_batches(prepared, table.batch, panel.model.standardiser())
+        found = panel.predict_prepared(corrected)
     if result.threshold:
         found = result.threshold.apply(found)
     if result.evaluation and (caveat := CAVEATS.get(result.evaluation.status)):

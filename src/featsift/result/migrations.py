@@ -15,7 +15,7 @@ from featsift.runtime.threads import use_threads
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     shares, model = record["read_shares"], record["model"]
     if model["kind"] == "linear":
-        model = {"cutoff": None} | model
+        model = {"cutoff": None, "prevalence": None} | model
     else:
         model = _refitted(model, record["data"]["task"])
     steps = [] if shares is None else [{"name": "log-cpm", "shares": shares}]

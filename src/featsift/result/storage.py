@@ -12,17 +12,22 @@ from featsift.result.schema import FORMAT_VERSION, Findings
 from featsift.runtime.records import from_plain, to_json, to_plain
 
 Kind = TypeVar("Kind", bound=Findings)
-RESULT, TRAINING = "result.json", "training.json"
+RESULT, TRAINING, MODEL = "result.json", "training.json", "model.json"
 
 
 def json_files(findings: Findings) -> dict[str, bytes]:
     fields = msgspec.structs.asdict(findings)
     training = {"created": findings.created, "training": fields.pop("training")}
-    return {TRAINING: to_json(training), RESULT: msgspec.json.format(to_json(fields), indent=1)}
+    # All that `predict` needs, without the notes and hashes that speak of single samples.
+    model: dict[str, Any] = fields | {"notes": [], "samples": None, "front": [], "command": ""}
+    texts = {RESULT: to_json(fields), MODEL: to_json(model)}
+    return {TRAINING: to_json(training)} | {
+        name: msgspec.json.format(text, indent=1) for name, text in texts.items()
+    }
 
 
 def load_findings(path: str | PathLike[str], kind: type[Kind], *, with_rows: bool = True) -> Kind:
-    """Read a folder that `select` wrote, or its result.json."""
+    """Read a folder that `select` wrote, or its result.json or model.json."""
     file = _locate(path)
     record = _read_json(file)
     if not isinstance(record, dict) or record.get("format") != "featsift-result":

@@ -1,97 +1,99 @@
-"""Chooses the route and the size by inner cross-validation."""
+"""The default method from end to end: which route gives the panel, and at what size."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from featsift.data.dataset import Dataset
-from featsift.data.folds import Fold, limit_rows, make_folds
-from featsift.errors import InputError
-from featsift.methods.auto import kernel, neighbours
-from featsift.methods.auto.routes import Routes
-from featsift.methods.auto.survey import prepare_table
-from featsift.methods.auto.table import Path, within
-from featsift.methods.auto.trial import Trial
+from featsift.methods.auto.interactions import interacting_sets
+from featsift.methods.auto.kernel import kernel_path
+from featsift.methods.auto.neighbours import neighbour_path
+from featsift.methods.auto.projection import Projector
+from featsift.methods.auto.reference import Reference, distinct_rows, fit_reference
+from featsift.methods.auto.smooth import Fit, Trial
+from featsift.methods.auto.table import bounded_table
 from featsift.methods.job import Job
 from featsift.methods.prefixes import SIZE_LADDER
 from featsift.runtime.arrays import Indices
 from featsift.runtime.progress import should_stop
-from featsift.runtime.seeds import draw_seed
-from featsift.runtime.threads import thread_map
 
-MAX_ROWS = 6_000
-_N_FOLDS = 5
-_BYTES_COPIED_PER_THREAD = 32e6
-# Tall tables stop after the fold that brings the held-out rows to this many.
-_ENOUGH_HELD_OUT = 1_000
-# The size when nothing could be held out, or time ran out first.
-_SIZE_UNTRIED = 10
+PROJECTION, ELIMINATION, NEIGHBOURS = "projection", "kernel elimination", "neighbour search"
+
+# The leading features of the projection that the neighbour search may use.
+_N_HINTS = 10
 
 
 @dataclass(frozen=True)
 class Choice:
     """A route, its panels and the size that is worth taking.
 
-    The panels hold the data set's columns, strongest first. They end where more features clearly
-    predict worse.
+    The panels hold the data set's columns, strongest first. `kept` is the share of the reference's
+    signal that a projected panel of that size keeps.
     """
 
     route: str
     panels: list[Indices]
     size: int
+    projector: Projector
+    kept: float = 1.0
 
 
-def choose(job: Job) -> Choice:
-    """Run both routes. Then repeat them inside folds, to see which holds up and at what size."""
-    data = limit_rows(job.data, MAX_ROWS, job.rng, "AutoSelector compares rows in pairs")
-    folds = _inner_folds(data, job.rng)
-    trainings = [np.arange(data.n_rows), *(train for train, _ in folds)]
+def choose(job: Job, eliminates: bool) -> Choice:
+    """Project the reference. Then look for what it missed, and let that compete."""
     cap = len(job.kept) + (job.max_size if job.is_capped else SIZE_LADDER[-1])
-    table, allowed = prepare_table(data, job.kept, job.candidates, trainings, cap)
-    cap = min(cap, len(allowed[0]))
-    # Swaps cost more than they would change the folds' verdict.
-    whole, *inner = (
-        Routes(table, rows, features, cap, swaps=place == 0, seed=draw_seed(job.rng))
-        for place, (rows, features) in enumerate(zip(trainings, allowed, strict=True))
-    )
+    reference = fit_reference(job.data, job.kept, job.candidates, job.rng, cap)
+    pool, projector = reference.pool, Projector(reference)
+    cap, fixed = min(cap, pool.n_features), np.arange(min(pool.n_fixed, cap))
 
-    def choice(route: str, path: Path, largest: int, size: int) -> Choice:
-        return Choice(route, [table.columns[path[one]] for one in path if one <= largest], size)
+    def projected(first: Indices) -> tuple[Indices, int, float]:
+        path = projector.path(first, cap)
+        size = path.size(reference.error, max(len(first), 1), cap)
+        return path.features, size, float(path.kept[size - 1])
 
-    def eliminate(routes: Routes) -> Path:
-        return {} if should_stop() and routes is not whole else routes.kernel
+    def choice(route: str, panels: list[Indices], size: int, kept: float = 1.0) -> Choice:
+        return Choice(route, [pool.columns[panel] for panel in panels], size, projector, kept)
 
-    # Each route copies the table. A sparse one has grown, and has rows enough for the threads.
-    is_grown = table.values.nbytes > max(data.n_bytes, _BYTES_COPIED_PER_THREAD)
-    each = partial(thread_map, in_turn=is_grown)
-    path, *paths = each(eliminate, [whole, *inner], stage="Eliminating features")
-    if not paths or not all(paths):
-        return choice(kernel.ROUTE, path, cap, min(cap, table.n_fixed + _SIZE_UNTRIED))
-    trial, sizes = Trial(table, folds), [size for size in path if size <= cap]
-    losses = dict(
-        zip(
-            sizes,
-            thread_map(lambda size: trial.losses([p[size] for p in paths]), sizes),
-            strict=True,
-        )
-    )
-    best = min(losses.values(), key=trial.mean)
-    largest = max(size for size in sizes if not trial.is_clearly_worse(losses[size], best))
-    size = min(size for size in sizes if trial.is_nearly_as_good(losses[size], best))
+    order, size, kept = projected(fixed)
+    sets = [] if should_stop() else _missed_sets(reference, job.rng)
+    if sets and cap > len(fixed):
+        trial = Trial(reference.data.outcome, reference.responses)
 
-    if not should_stop() and whole.is_contest():
-        paths = each(lambda routes: routes.neighbours, inner, stage="Trying neighbours")
-        challenger = trial.losses([within(path, cap) for path in paths])
-        if trial.mean(challenger) < trial.mean(losses[largest if job.is_size_given else size]):
-            return choice(neighbours.ROUTE, whole.neighbours, cap, cap)
-    return choice(kernel.ROUTE, whole.kernel, largest, size)
+        def fit(panel: Indices) -> Fit:
+            return trial.best(pool.values[pool.outputs(panel)].T, len(panel))
+
+        plain = best = fit(order[:size])
+        missed = pd.unique(np.concatenate([fixed, *sets]))
+        shortlist = np.union1d(missed, order[: len(fixed) + _N_HINTS])
+        # The sets' members join the linear panel, in case that holds signal of its own.
+        longer, longer_size, _ = projected(pd.unique(np.concatenate([fixed, *sets[:3]]))[:cap])
+        if (joined := fit(longer[:longer_size])).is_clearly_better(plain):
+            order, size, kept, best = longer, longer_size, 1.0, joined
+        if best is joined or fit(missed).gain_over(plain) > -0.1:
+            seeds: list[Indices] = [np.searchsorted(shortlist, one) for one in sets]
+            path = neighbour_path(bounded_table(reference, shortlist), seeds)
+            panels = [shortlist[panel] for panel in path.values() if len(panel) <= cap]
+            found = fit(panels[-1]) if panels else best
+            is_worth_it = found.is_clearly_better(plain) or len(panels[-1:] and panels[-1]) < size
+            if is_worth_it and found.gain_over(best) > 0:
+                return choice(NEIGHBOURS, panels, cap)
+    sizes = sorted(one for one in {*SIZE_LADDER, len(fixed), size, cap} if len(fixed) <= one <= cap)
+    if eliminates:
+        table = bounded_table(reference, np.arange(pool.n_features))
+        path = kernel_path(table, [one for one in sizes if one], cap)
+        return choice(ELIMINATION, [path[one] for one in sorted(path)], size)
+    return choice(PROJECTION, [order[:one] for one in sizes if one], size, kept)
 
 
-def _inner_folds(data: Dataset, rng: np.random.Generator) -> list[Fold]:
-    try:
-        folds = make_folds(data.outcome, _N_FOLDS, rng)
-    except InputError:  # Too few rows or groups to hold any out.
-        return []
-    n_held_out = np.cumsum([len(test) for _, test in folds])
-    return folds[: np.searchsorted(n_held_out, _ENOUGH_HELD_OUT) + 1]
+def _missed_sets(reference: Reference, rng: np.random.Generator) -> list[Indices]:
+    """Sets of features that clearly explain the reference's residuals."""
+    pool, rows = reference.pool, reference.held_out_rows
+    residuals = reference.responses - reference.fitted()
+    residuals[rows] = reference.responses[rows] - reference.held_out
+    if len(rows) < len(residuals):
+        # A row that trained the reference has too small a residual.
+        others = np.setdiff1d(np.arange(len(residuals)), rows)
+        spread = residuals[rows].std() if len(rows) else 1
+        residuals[others] *= spread / (residuals[others].std() or 1)
+    rows = rng.permutation(distinct_rows(reference.data.outcome))
+    found = interacting_sets(pool.values.take(rows, axis=1), residuals[rows], rng)
+    return [np.unique(pool.owners[members]) for members in found]

@@ -1,88 +1,172 @@
-"""A screen for features that say nothing alone: products of two or three against the target."""
+"""A screen for what a linear model misses: squares, and products of two or three features."""
 
-from collections.abc import Callable
-from itertools import chain
+from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
-from featsift.methods.auto.table import Table, unit_spread
-from featsift.runtime.arrays import Floats, Indices
-from featsift.runtime.threads import thread_map
+from featsift.methods.auto.table import unit_spread
+from featsift.runtime.arrays import Floats, Indices, best_first
+from featsift.runtime.kernels import kernel
 
-# How many of the best-ranked outputs each screen takes. Their costs are its square and its cube.
-_N_FOR_PAIRS, _N_FOR_BENT_PAIRS, _N_FOR_TRIPLES = 2_000, 500, 128
-_N_BEST = 2
-_MAX_CONTRASTS = 3
-_TILE = 200
+_MAX_ROWS, _MAX_CONTRASTS = 2_000, 3
+# All pairs are tested among this many of the strongest outputs. Others are found by hashing.
+_N_PAIRED = 500
+_N_BEST = 6
+# Factors and residuals are clipped to these, so that a few extreme rows cannot carry a product.
+_FACTOR_BOUND, _RESIDUAL_BOUND = 0.8, 2.0
+# A test must pass twice the logarithm of the number of its kind, which chance reaches, by this.
+_EVIDENCE = 2.0
+# Hashing draws this many words of rows, and hands on this many candidates.
+_N_WORDS, _N_CANDIDATES = 8, 32
+# Look-ups for each cell of the table, the least for any table, and the most rounds worth making.
+_LOOKUPS_PER_CELL, _MOST_LOOKUPS, _MOST_ROUNDS = 20, 300_000_000, 60
 
-# A score, and the places of the outputs whose product earned it.
-_Found = tuple[float, list[int]]
-
-
-def interacting_sets(table: Table, ranking: Indices) -> list[Indices]:
-    """The few pairs and triples of features whose products follow the target most closely."""
-    # A screen that cannot take every feature would seldom hold both of a pair by luck.
-    n_screened = _N_FOR_PAIRS if table.n_features <= _N_FOR_PAIRS else _N_FOR_BENT_PAIRS
-    owners = np.repeat(ranking, table.widths[ranking])[:n_screened]
-    outputs, contrasts = table.outputs(ranking)[:n_screened], _contrasts(table)
-
-    def straight(part: slice) -> Floats:
-        return unit_spread(table.values[outputs[part]])
-
-    n_bent = min(len(outputs), _N_FOR_BENT_PAIRS)
-    found = _screen(straight, len(outputs), contrasts)
-    found += _screen(lambda part: _bends(straight(part)), n_bent, contrasts)
-    if table.n_features <= 2 * _N_FOR_TRIPLES:
-        few = straight(slice(_N_FOR_TRIPLES))
-
-        def best_with(last: int) -> _Found:
-            before = few[:last]
-            score, pair = _best_pairs(before, before, contrasts * few[last], 1)[0]
-            return score, [*pair, last]
-
-        found += sorted(thread_map(best_with, range(2, len(few))), reverse=True)[:1]
-    return [np.unique(owners[members]) for _, members in found]
+# A score beyond what chance gives, and the outputs whose product earned it.
+_Found = tuple[float, tuple[int, ...]]
 
 
-def _contrasts(table: Table) -> Floats:
-    """The weighted target, one row for each of its first few independent directions."""
-    responses = table.responses[:, : max(table.n_classes - 1, 1)][:, :_MAX_CONTRASTS]
-    return (responses * table.weights[:, None]).T
+def interacting_sets(values: Floats, residuals: Floats, rng: np.random.Generator) -> list[Indices]:
+    """The sets of one to three outputs whose square or product clearly follows the residuals.
+
+    `values` are z-scores of shape (n_outputs, n_rows), with the strongest outputs first.
+    """
+    values, residuals = values[:, :_MAX_ROWS], residuals[:_MAX_ROWS]
+    axes = np.linalg.svd(residuals - residuals.mean(axis=0), full_matrices=False)[0]
+    contrasts = unit_spread(axes.T[:_MAX_CONTRASTS]).clip(-_RESIDUAL_BOUND, _RESIDUAL_BOUND)
+    contrasts = unit_spread(contrasts).astype(np.float32)
+    values = values.astype(np.float32)
+    (n_outputs, n_rows), paired = values.shape, values[:_N_PAIRED]
+
+    def chance(order: int, count: int) -> float:
+        n_tests = np.prod((count - np.arange(order)).clip(1) / np.arange(1, order + 1))
+        return 2 * np.log(max(n_tests, 20)) + _EVIDENCE * len(contrasts)
+
+    bends = _bends(values)
+    scores = _scores(bends, contrasts) - chance(1, n_outputs)
+    found: list[_Found] = [
+        (float(scores[one]), (int(one),)) for one in best_first(scores)[:_N_BEST]
+    ]
+    # No score can pass the number of rows, so a small study is spared the search.
+    if n_rows > 1.5 * chance(2, len(paired)):
+        for factors in (_factors(paired), _factors(bends[: _N_PAIRED // 2])):
+            found += _best_pairs(factors, contrasts, chance(2, len(paired)))
+    for order in (2, 3) if n_outputs > _N_PAIRED else (3,):
+        if n_outputs >= order and n_rows > 1.5 * chance(order, n_outputs):
+            sets = np.vstack([_candidates(values, one, order, rng) for one in contrasts])
+            products = np.prod([_factors(values[members]) for members in sets.T], axis=0)
+            scores = _scores(products, contrasts) - chance(order, n_outputs)
+            found += [(scores[one], tuple(sets[one])) for one in best_first(scores)[:_N_BEST]]
+    clear = (members for score, members in sorted(found, reverse=True) if score > 0)
+    return [np.array(members) for members in dict.fromkeys(clear)][: 2 * _N_BEST]
+
+
+def _factors(values: Floats) -> Floats:
+    return unit_spread(values.clip(-_FACTOR_BOUND, _FACTOR_BOUND))
 
 
 def _bends(values: Floats) -> Floats:
     """The part of each square that no line explains. It sets the middle apart from both ends."""
-    squares = np.square(values)
-    return unit_spread(squares - values * (squares * values).mean(axis=1, keepdims=True))
+    squares = np.minimum(np.square(values), 4)
+    squares -= squares.mean(axis=1, keepdims=True)
+    lengths = np.einsum("ij,ij->i", values, values) + 1e-6
+    squares -= values * (np.einsum("ij,ij->i", squares, values) / lengths)[:, None]
+    return unit_spread(squares)
 
 
-def _screen(values: Callable[[slice], Floats], count: int, contrasts: Floats) -> list[_Found]:
-    """The best pairs among the first `count` outputs, which are made a tile at a time."""
-    tiles = [slice(start, min(start + _TILE, count)) for start in range(0, count, _TILE)]
-
-    def against_earlier(place: int) -> list[_Found]:
-        own = values(tiles[place])
-        return [
-            (score, [tile.start + first, tiles[place].start + second])
-            for tile in tiles[: place + 1]
-            for score, (first, second) in _best_pairs(
-                own if tile is tiles[place] else values(tile), own, contrasts, _N_BEST
-            )
-        ]
-
-    found = chain(*thread_map(against_earlier, reversed(range(len(tiles)))))
-    return sorted(found, reverse=True)[:_N_BEST]
+def _scores(terms: Floats, contrasts: Floats) -> Floats:
+    """Score tests, each against its own variance."""
+    variances = np.square(terms) @ np.square(contrasts).T + 1
+    return (np.square(terms @ contrasts.T) / variances).sum(axis=1)
 
 
-def _best_pairs(left: Floats, right: Floats, contrasts: Floats, n_best: int) -> list[_Found]:
-    """Score tests, each against its own variance, so that a few extreme rows cannot win."""
-    scores: Floats = np.sum([np.square((left * one) @ right.T) for one in contrasts], axis=0)
-    scores /= np.square(left * np.linalg.norm(contrasts, axis=0)) @ np.square(right).T + 1e-3
-    if left is right:
-        scores = np.triu(scores, 1)
-    found = []
-    for _ in range(n_best):
-        one, other = divmod(int(scores.argmax()), scores.shape[1])
-        found.append((float(scores[one, other]), [one, other]))
-        scores[one, other] = 0
-    return found
+def _best_pairs(factors: Floats, contrasts: Floats, chance: float) -> list[_Found]:
+    scaled = factors * np.sqrt(np.square(contrasts).mean(axis=0)) ** 0.5
+    np.square(scaled, out=scaled)
+    scores = sum(np.square((factors * one) @ factors.T) for one in contrasts)
+    scores /= scaled @ scaled.T + 1
+    firsts, seconds = np.divmod(np.flatnonzero(scores > chance), len(factors))
+    firsts, seconds = firsts[firsts < seconds], seconds[firsts < seconds]
+    clear = scores[firsts, seconds] - chance
+    return [(clear[one], (firsts[one], seconds[one])) for one in best_first(clear)[:_N_BEST]]
+
+
+def _candidates(values: Floats, contrast: Floats, order: int, rng: np.random.Generator) -> Indices:
+    """Pairs or triples whose signs multiply to the contrast's sign in most rows.
+
+    Such a set agrees in all of a few random rows far more often than another does, and a hash
+    table finds those that do without trying every set (Thanei, Meinshausen and Shah, 2018).
+    """
+    reach = np.cumsum(np.abs(contrast), dtype=np.float64)
+    n_drawn, n_outputs = 64 * _N_WORDS, len(values)
+    rows = np.searchsorted(reach, (np.arange(n_drawn) + 0.5) / n_drawn * reach[-1])
+    signs = np.vstack([values > 0, contrast > 0])[:, rows]
+    words = np.packbits(signs, axis=1).copy(order="C").view(np.uint64)
+    lookups = min(_LOOKUPS_PER_CELL * values.size, _MOST_LOOKUPS)
+    # A round that cannot be finished tries as many of the strongest outputs as it can.
+    n_leads = 1 if order == 2 else min(n_outputs, 2 * lookups // n_outputs)
+    cost = 20 * n_outputs + n_leads * n_outputs // 2
+    n_rounds = np.clip(lookups // cost, 1, _MOST_ROUNDS * (1 if order == 3 else 5))
+    draws = rng.integers(n_drawn, size=(n_rounds, n_outputs.bit_length() + 2))
+    best = np.zeros((_N_CANDIDATES, 4), np.intp)
+    _hash_sets(signs.T.copy(order="C").view(np.uint8), words, draws, n_leads * (order == 3), best)
+    return best[best[:, 0] > 0, 4 - order :]
+
+
+@intrinsic
+def _count_bits(context: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), emit
+
+
+@kernel
+def _hash_sets(signs: Indices, words: Indices, draws: Indices, n_leads: int, best: Indices) -> None:
+    """Fill `best` with rows of (agreement, lead, first, second). With no leads, find pairs.
+
+    The last column of `signs`, and the last row of `words`, is the contrast.
+    """
+    n_outputs, n_bits = len(words) - 1, draws.shape[1] - 1
+    keys, slots = np.empty(n_outputs + 1, np.int32), np.empty(2**n_bits, np.int32)
+    goal, matches = np.empty(_N_WORDS, np.uint64), np.empty((n_outputs + 1, 2), np.int32)
+    weakest = 0
+    for draw in draws:
+        # Bits are taken against the last row's, so that a sign and its opposite share a key.
+        keys[:], base = 0, signs[draw[n_bits]]
+        for bit in range(n_bits):
+            row = signs[draw[bit]]
+            for output in range(n_outputs + 1):
+                keys[output] += keys[output] + (row[output] ^ base[output])
+        slots[:] = -1
+        for output in range(n_outputs):
+            slots[keys[output]] = output
+        for lead in range(0 if n_leads else -1, n_leads):
+            wanted, n_matches = keys[n_outputs] ^ (keys[lead] if n_leads else 0), 0
+            for word in range(_N_WORDS):
+                goal[word] = words[n_outputs, word] ^ (words[lead, word] * np.uint64(n_leads > 0))
+            for first in range(lead + 1, n_outputs):
+                second = slots[keys[first] ^ wanted]
+                matches[n_matches, 0], matches[n_matches, 1] = first, second
+                n_matches += second > first
+            for match in range(n_matches):
+                first, second, count = matches[match, 0], matches[match, 1], 0
+                for word in range(_N_WORDS):
+                    count += _count_bits(goal[word] ^ words[first, word] ^ words[second, word])
+                agreement = max(count - 32 * _N_WORDS, 32 * _N_WORDS - count)
+                if agreement > weakest:
+                    weakest = _offer(best, agreement, lead, first, second)
+
+
+@kernel
+def _offer(best: Indices, agreement: int, lead: int, first: int, second: int) -> int:
+    """Let a new set replace the weakest, and return the agreement of the one that is then."""
+    is_new, place = True, np.argmin(best[:, 0])
+    for row in range(len(best)):
+        if best[row, 1] == lead and best[row, 2] == first and best[row, 3] == second:
+            is_new = False
+    if is_new:
+        best[place, 0], best[place, 1] = agreement, lead
+        best[place, 2], best[place, 3] = first, second
+    return best[:, 0].min()

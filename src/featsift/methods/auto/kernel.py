@@ -1,4 +1,4 @@
-"""The route for signal that is spread over many features: elimination under kernel ridge."""
+"""The route for panels that another model will be fitted to: elimination under kernel ridge."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,6 @@ from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.kernels import summing_kernel
 from featsift.runtime.lapack import solve_positive
 from featsift.runtime.threads import thread_map
-
-ROUTE = "kernel elimination"
 
 # Each step keeps this share of the features: less while there are very many.
 _MANY, _KEEP_OF_MANY, _KEEP = 1_000, 0.6, 0.9

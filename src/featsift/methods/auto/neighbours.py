@@ -3,42 +3,36 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from scipy.special import chdtri
 
-from featsift.methods.auto.forest import forest_ranking
-from featsift.methods.auto.interactions import interacting_sets
 from featsift.methods.auto.table import Path, Table
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.kernels import summing_kernel
 from featsift.runtime.threads import thread_map
 
-ROUTE = "neighbour search"
-
-_SHORTLIST, _MAX_SIZE = 20, 10
+_MAX_SIZE = 10
 # The share of the target's variance that a further feature must explain.
 _PRICE = 0.005
 # The pull towards the mean, in typical neighbours.
 _PRIOR = 0.3
 
 
-def neighbour_path(table: Table, hints: Indices, rng: np.random.Generator) -> Path:
+def neighbour_path(table: Table, seeds: list[Indices]) -> Path:
     """The best panel found at each size, up to the size where more features stop helping.
 
-    The search runs on a shortlist: the forest's favourites, interacting sets, and `hints`.
+    The search runs on a short table, and starts from the `seeds`: sets that act together.
     """
     fixed = np.arange(table.n_fixed)
-    ranking = forest_ranking(table, table.n_fixed + _MAX_SIZE, rng)
-    seeds = interacting_sets(table, ranking)
-    shortlist = np.unique(np.concatenate([ranking[: table.n_fixed + _SHORTLIST], hints, *seeds]))
-    search = _Stepwise(table.take_features(shortlist))
+    search = _Stepwise(table)
     for seed in seeds:
-        search.offer(np.searchsorted(shortlist, np.union1d(fixed, seed)))
-    start = np.searchsorted(shortlist, ranking[: table.n_fixed + _MAX_SIZE])
-    search.run(start)
+        search.offer(np.union1d(fixed, seed))
+    start = pd.unique(np.concatenate([fixed, *seeds, np.arange(table.n_features)]))
+    search.run(start[: table.n_fixed + _MAX_SIZE])
     path, lowest = {}, np.inf
     for size, (loss, panel) in sorted(search.best.items()):
         if loss + _PRICE * size < lowest:
-            path[size], lowest = shortlist[panel], loss + _PRICE * size
+            path[size], lowest = panel, loss + _PRICE * size
     return path
 
 
@@ -93,11 +87,6 @@ class Smoother:
         self._table = table
         values = table.evenly_scaled(np.arange(table.n_features))
         self._values = [np.ascontiguousarray(values[:, rows]) for rows in table.batches]
-
-    def loss(self) -> float:
-        """The loss with all the table's features."""
-        features = np.arange(self._table.n_features)
-        return float(self.losses(features[:-1], features[-1:])[0])
 
     def losses(self, panel: Indices, joiners: Indices) -> Floats:
         """With each joiner added to the panel, the squared error over the target's variance."""

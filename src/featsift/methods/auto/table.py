@@ -1,20 +1,32 @@
-"""The prepared numbers that the routes work on."""
+"""The bounded numbers that the routes which compare rows work on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
+from scipy.linalg import eigh
 
 from featsift.data.dataset import BLOCK_CELLS
+from featsift.data.folds import sample_rows
+from featsift.data.ranks import mean_ranks
+from featsift.methods.auto.pool import spans
+from featsift.methods.auto.reference import Reference
 from featsift.runtime.arrays import Array, Floats, Indices
-from featsift.runtime.threads import cached, spread
+from featsift.runtime.threads import cached, thread_map, thread_slices
 
 # A route's panels, by size. Each holds feature numbers of its table, the fixed ones first.
 Path: TypeAlias = dict[int, Indices]
 
 # Criteria on pairs of rows are summed over batches of this many, so their cost is linear in rows.
 BATCH_ROWS = 600
+_MAX_ROWS = 6_000
+# Z-scores are bent to stay within this bound, so that outliers cannot carry a column.
+_CLASS_BOUND, _REGRESSION_BOUND = 2.5, 4.0
+# For classes, values are first moved this far towards their ranks, which evens out skew.
+_RANK_SHARE = 0.3
+_LEADING_SHARE, _TRUST_POWER = 0.15, 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +41,6 @@ class Table:
         Where each feature's outputs begin.
     trust : float32 array of shape (n_outputs,)
         A factor near 1 that is higher for outputs which other columns corroborate.
-    columns : array of shape (n_features,)
-        Each feature's column in the data set.
     n_fixed : int
         How many of the first features are in every panel.
     target : array of shape (n_rows,)
@@ -43,7 +53,6 @@ class Table:
     values: Floats
     starts: Indices
     trust: Floats
-    columns: Indices
     n_fixed: int
     target: Array
     n_classes: int
@@ -55,7 +64,7 @@ class Table:
 
     @property
     def n_features(self) -> int:
-        return len(self.columns)
+        return len(self.starts) - 1
 
     @cached
     def widths(self) -> Indices:
@@ -73,18 +82,14 @@ class Table:
 
     @cached
     def batches(self) -> list[slice]:
-        """Runs of rows that are each a fair sample, sorted by target. See `take`."""
+        """Runs of rows that are each a fair sample, sorted by target."""
         n_batches = -(-self.n_rows // BATCH_ROWS)
         ends = np.cumsum(np.bincount(np.arange(self.n_rows) % n_batches)).tolist()
         return [slice(start, end) for start, end in pairwise([0, *ends])]
 
     def outputs(self, features: Indices) -> Indices:
         """The rows of `values` that belong to these features."""
-        if len(self.values) == self.n_features:
-            return features
-        widths = self.widths[features]
-        shifts = self.starts[features] - (np.cumsum(widths) - widths)
-        return np.repeat(shifts, widths) + np.arange(widths.sum())
+        return features if len(self.values) == self.n_features else spans(self.starts, features)
 
     def by_feature(self, scores: Floats, features: Indices) -> Floats:
         """Add up the scores of `outputs(features)` within each feature."""
@@ -101,39 +106,54 @@ class Table:
         spreads = np.sqrt(self.by_feature(values.var(axis=1), features))
         return values / np.repeat(np.maximum(spreads, 1e-4), widths)[:, None]
 
-    def take_features(self, features: Indices) -> "Table":
-        """The table of these features, which must start with the fixed ones."""
-        return self._holding(features, self.values[self.outputs(features)])
 
-    def take(self, rows: Indices, features: Indices) -> "Table":
-        """The same for some rows, which are centred again and dealt into `batches`."""
-        rows = rows[np.argsort(self.target[rows], kind="stable")]
-        n_batches = -(-len(rows) // BATCH_ROWS)
-        rows = np.concatenate([rows[first::n_batches] for first in range(n_batches)])
-        outputs = self.outputs(features)
-        values = np.empty((len(outputs), len(rows)), dtype=np.float32)
+def bounded_table(reference: Reference, features: Indices) -> Table:
+    """These features of the pool, which start with the fixed ones, with rows dealt into batches."""
+    pool, outcome = reference.pool, reference.data.outcome
+    # Numbering classes by first appearance keeps their names out of the result.
+    target = pd.factorize(outcome.values)[0] if outcome.n_classes else reference.responses[:, 0]
+    n_classes = int(target.max()) + 1 if outcome.n_classes else 0
+    rows = sample_rows(outcome, _MAX_ROWS, np.random.default_rng(0))
+    rows = rows[np.argsort(target[rows], kind="stable")]
+    n_batches = -(-len(rows) // BATCH_ROWS)
+    rows = np.concatenate([rows[first::n_batches] for first in range(n_batches)])
+    outputs, bound = pool.outputs(features), _CLASS_BOUND if n_classes else _REGRESSION_BOUND
+    values = np.empty((len(outputs), len(rows)), dtype=np.float32)
 
-        def fill(part: slice) -> None:
-            block = self.values[outputs[part]].take(rows, axis=1)
-            np.subtract(block, block.mean(axis=1, keepdims=True), out=values[part])
+    def fill(part: slice) -> None:
+        block = pool.values[outputs[part]].take(rows, axis=1).astype(np.float32)
+        block = np.tanh((_towards_ranks(block) if n_classes else block) / bound) * bound
+        np.subtract(block, block.mean(axis=1, keepdims=True), out=values[part])
 
-        spread(fill, len(outputs), step=BLOCK_CELLS // self.n_rows)
-        part = self._holding(features, values)
-        return replace(part, target=self.target[rows], subjects=self.subjects[rows])
-
-    def _holding(self, features: Indices, values: Floats) -> "Table":
-        return replace(
-            self,
-            values=values,
-            starts=np.concatenate([[0], np.cumsum(self.widths[features])]),
-            trust=self.trust[self.outputs(features)],
-            columns=self.columns[features],
-        )
+    thread_slices(fill, len(outputs), step=BLOCK_CELLS // len(rows))
+    starts = np.concatenate([[0], np.cumsum(np.diff(pool.starts)[features])])
+    subjects = outcome.sets[rows]
+    return Table(values, starts, _trust(values), pool.n_fixed, target[rows], n_classes, subjects)
 
 
-def within(path: Path, size: int) -> Indices:
-    """The largest panel of at most this size."""
-    return path[max(found for found in path if found <= size)]
+def _towards_ranks(values: Floats) -> Floats:
+    """A blend of each row and its ranks, with the row's own spread."""
+    blend = (1 - _RANK_SHARE) * unit_spread(values) + _RANK_SHARE * unit_spread(mean_ranks(values))
+    return unit_spread(blend) * values.std(axis=1, keepdims=True)
+
+
+def _trust(values: Floats) -> Floats:
+    """Favour outputs that lie along the table's leading principal components.
+
+    What many columns measure together is less likely to be noise. The target plays no part.
+    """
+    if len(values) <= values.shape[1]:
+        # With rows to spare, the target alone is the better guide.
+        return np.ones(len(values), dtype=np.float32)
+    sample = values[:, :: -(-values.shape[1] // BATCH_ROWS)]
+    n_rows = sample.shape[1]
+    parts = np.array_split(sample, sample.size // BLOCK_CELLS + 1)
+    n_leading = min(max(int(_LEADING_SHARE * n_rows), 3), n_rows)
+    products = sum(part.T @ part for part in map(unit_spread, parts))
+    leading = eigh(products, subset_by_index=[n_rows - n_leading, n_rows - 1])[1]
+    shares = thread_map(lambda part: np.square(unit_spread(part) @ leading).sum(axis=1), parts)
+    shared = np.concatenate(shares) + 1e-3 * n_rows
+    return (shared / shared.mean()) ** _TRUST_POWER
 
 
 def as_responses(target: Array, n_classes: int) -> Floats:

@@ -1,0 +1,163 @@
+"""The standardised columns that the default method chooses among."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featsift.data.dataset import Dataset
+from featsift.data.outcomes import Outcome
+from featsift.data.standardise import Standardiser
+from featsift.runtime.arrays import Floats, Indices, best_first, unit_columns
+from featsift.runtime.threads import cached, n_threads, thread_map
+
+# Past either limit, only the columns that do best on their own can be chosen.
+MAX_FEATURES, MAX_CELLS = 20_000, 25_000_000
+# The largest matrix of products, between rows or between columns, that is decomposed.
+MAX_PRODUCTS = 2_500
+# Up to here values keep double precision, which the faint directions of a spectrum need.
+_CELLS_IN_FULL = 1_000_000
+_N_PROBES, _COPY_TOLERANCE = 4, 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Features in an order, and with signs, that depend on their values alone.
+
+    Attributes
+    ----------
+    values : array of shape (n_outputs, n_rows)
+        Z-scores. A numeric feature has one output, and a text feature one for each level.
+    signs : array of shape (n_outputs,)
+        -1 where an output was turned round.
+    starts : array of shape (n_features + 1,)
+        Where each feature's outputs begin.
+    columns : array of shape (n_features,)
+        Each feature's column in the data set. After the fixed ones, the strongest come first.
+    n_fixed : int
+        How many of the first features are in every panel.
+    n_inputs : int
+        The outputs of all the table's columns, of which a large table's pool holds only some.
+    products : array of shape (n_rows, n_rows), or None
+        The rows' inner products over those outputs, if they are at least as many as the rows.
+    """
+
+    values: Floats
+    signs: Floats
+    starts: Indices
+    columns: Indices
+    n_fixed: int
+    n_inputs: int
+    products: Floats | None
+
+    @property
+    def n_features(self) -> int:
+        return len(self.columns)
+
+    @cached
+    def owners(self) -> Indices:
+        """Each output's feature."""
+        return np.repeat(np.arange(self.n_features), np.diff(self.starts))
+
+    def outputs(self, features: Indices) -> Indices:
+        return spans(self.starts, features)
+
+
+def spans(starts: Indices, features: Indices) -> Indices:
+    """The outputs of these features, given where each feature's outputs start."""
+    widths = starts[features + 1] - starts[features]
+    shifts = starts[features] - (np.cumsum(widths) - widths)
+    return np.repeat(shifts, widths) + np.arange(widths.sum())
+
+
+def whitened_responses(outcome: Outcome) -> Floats:
+    """The independent directions of the responses, each with a mean of 0 and a variance of 1.
+
+    A small class then counts as much as a large one, and the classes' names play no part.
+    """
+    responses = outcome.responses
+    responses = responses[:, np.argsort(responses.round(9).argmax(axis=0), kind="stable")]
+    basis, triangle = np.linalg.qr(unit_columns(responses[:, responses.std(axis=0) > 1e-9]))
+    lengths = triangle.diagonal()
+    is_real = np.abs(lengths) > 1e-8
+    if not is_real.any():
+        return np.zeros((outcome.n_rows, 1))
+    return basis[:, is_real] * np.sign(lengths[is_real]) * np.sqrt(outcome.n_rows)
+
+
+def make_pool(data: Dataset, kept: Indices, candidates: Indices, most: int = 0) -> Pool:
+    """Copies of a column count once. A column that the outcome determines becomes fixed.
+
+    `most` is the size of the largest panel wanted.
+    """
+    responses = whitened_responses(data.outcome)
+    limit = max(min(MAX_FEATURES, MAX_CELLS // data.n_rows), most)
+    n_inputs, products = 0, None
+    if len(candidates) > limit:
+        scores, n_inputs, products = _screen(data, np.concatenate([kept, candidates]), responses)
+        candidates = np.sort(candidates[best_first(scores[len(kept) :])[:limit]])
+    columns = np.concatenate([kept, candidates])
+    scaling = Standardiser.fit(data, columns)
+    is_small = data.n_rows * len(scaling.owners) <= _CELLS_IN_FULL
+    values = scaling.transform(data, np.float64 if is_small else np.float32).T
+    starts = np.searchsorted(scaling.owners, np.arange(len(columns) + 1))
+    # Columns that agree along these fixed directions are the same column.
+    probes = np.random.default_rng(0).standard_normal((data.n_rows, _N_PROBES))
+    directions = np.hstack([probes / np.sqrt(data.n_rows), responses / data.n_rows])
+    blocks = np.array_split(values, len(values) // data.block_size + 1)
+    along = np.vstack([block @ directions for block in blocks])
+    prints = np.add.reduceat(np.abs(along[:, :_N_PROBES]), starts[:-1])
+    explained = np.add.reduceat(np.square(along[:, _N_PROBES:]).sum(axis=1), starts[:-1])
+
+    others = _distinct(prints)
+    others = others[others >= len(kept)]
+    others = others[best_first(explained[others].round(9))]
+    has_separator = len(others) > 0 and explained[others[0]] > 1 - 1e-6
+    order = np.concatenate([np.argsort(prints[: len(kept), 0], kind="stable"), others])
+    outputs = spans(starts, order)
+    signs = np.where(along[outputs, _N_PROBES:].sum(axis=1) < 0, -1.0, 1.0)
+    values = values[outputs]
+    values *= signs[:, None].astype(values.dtype)
+    if products is None:
+        n_inputs = max(n_inputs, len(values))
+        if data.n_rows <= min(len(values), MAX_PRODUCTS):
+            products = values.T @ values
+    starts = np.concatenate([[0], np.cumsum(np.diff(starts)[order])])
+    n_fixed = len(kept) + int(has_separator)
+    return Pool(values, signs, starts, columns[order], n_fixed, n_inputs, products)
+
+
+def _screen(
+    data: Dataset, columns: Indices, responses: Floats
+) -> tuple[Floats, int, Floats | None]:
+    """Each column's worth alone, the number of outputs, and the rows' products over them all."""
+    has_products = data.n_rows <= MAX_PRODUCTS
+    products = np.zeros((data.n_rows,) * 2, np.float32) if has_products else None
+    contrasts = responses.astype(np.float32)
+
+    def measure(part: Indices) -> tuple[Floats, int, Floats | None]:
+        scaling = Standardiser.fit(data, part)
+        values = scaling.transform(data).T
+        own = values.T @ values if has_products else None
+        scores = np.square(values @ contrasts).sum(axis=1)
+        # The squares reveal columns whose spread, rather than mean, follows the outcome.
+        scores += np.square(np.minimum(values * values, 4) @ contrasts).sum(axis=1) / 2
+        return np.bincount(scaling.owners, scores).astype(float), len(values), own
+
+    # Blocks are wide enough to be worth their products, and are added in order, a few at a time.
+    width = max(data.block_size, 1_024 * has_products)
+    blocks, step = np.array_split(columns, len(columns) // width + 1), 2 * n_threads()
+    scores, n_outputs = [], 0
+    for start in range(0, len(blocks), step):
+        for found, count, own in thread_map(measure, blocks[start : start + step]):
+            scores.append(found)
+            n_outputs += count
+            if products is not None and own is not None:
+                products += own
+    return np.concatenate(scores), n_outputs, products
+
+
+def _distinct(prints: Floats) -> Indices:
+    """The first column of each set of copies, in the order of their fingerprints."""
+    order = np.argsort(prints[:, 0], kind="stable")
+    steps = np.abs(np.diff(prints[order], axis=0, prepend=-1)).max(axis=1)
+    return np.minimum.reduceat(order, np.flatnonzero(steps > _COPY_TOLERANCE))

@@ -1,0 +1,111 @@
+"""The few features that best reproduce the reference's predictions on new samples.
+
+This is projective inference (Piironen, Paasiniemi and Vehtari, 2020). Fitting the reference, and
+not the outcome again, keeps the chance that favoured a column out of its coefficient.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.data.standardise import Standardiser
+from featsift.methods.auto.reference import Reference
+from featsift.runtime.arrays import Floats, Indices
+
+# A panel's price is this, times the logarithm of 1 + size / _FREE_SIZE. See `Path.size`.
+_PRICE, _FREE_SIZE = 0.058, 15
+# Held-out error tells a weak signal's strength poorly, so sizes assume at least this much.
+_LEAST_EXPLAINED = 0.3
+_LEAST_OWN = 1e-7
+
+
+class Path(NamedTuple):
+    """The pool's features in the order of their entry, and the share of the reference kept."""
+
+    features: Indices
+    kept: Floats
+
+    def size(self, error: float, least: int, most: int) -> int:
+        """The size at which the expected error, to the power 1/4, and the price are least."""
+        sizes = np.arange(least, min(most, len(self.features)) + 1)
+        lost = (1 - self.kept[sizes - 1]).clip(0) * max(1 - error, _LEAST_EXPLAINED)
+        prices = _PRICE * np.log1p((sizes - least) / _FREE_SIZE)
+        return int(sizes[(4 * (min(error, 1) + lost) ** 0.25 + prices).argmin()])
+
+
+class Projected(NamedTuple):
+    """`slopes` on the z-scores of `scaling`, and the covariance of the predictions they give."""
+
+    scaling: Standardiser
+    slopes: Floats
+    covariance: Floats
+
+
+class Projector:
+    """Holds the features' covariance as a few shared factors, and a variance of each one's own.
+
+    The sample's own covariance would promise that any n columns can stand in for all the others.
+    """
+
+    def __init__(self, reference: Reference) -> None:
+        self.reference, pool, axes = reference, reference.pool, reference.axes
+        self._weights = np.sqrt(axes.shared(pool.n_inputs) / reference.data.n_rows)
+        self._target = (axes.coordinates(reference.fitted().T) * self._weights).T
+        effects = reference.effects.large + reference.small_effects(pool.values)
+        self._factors, self._own, self._pulls = self._describe(reference.coordinates, effects)
+        own = np.vdot(effects * self._own[:, None], effects)
+        # The variance of the reference's predictions, summed over the responses.
+        self.total = float(np.square(self._target).sum() + own) or 1.0
+
+    def _describe(self, coordinates: Floats, effects: Floats) -> tuple[Floats, Floats, Floats]:
+        """Loadings, own variances, and covariances with the reference's predictions."""
+        unshared = 1 / self.reference.data.n_rows - np.square(self._weights)
+        own = np.einsum("ij,ij,j->i", coordinates, coordinates, unshared.astype(coordinates.dtype))
+        own = np.maximum(own, _LEAST_OWN if coordinates.itemsize == 8 else 1e-4)
+        factors = coordinates * self._weights.astype(coordinates.dtype)
+        pulls = factors @ self._target.astype(factors.dtype) + own[:, None] * effects
+        return factors, own, pulls
+
+    def path(self, first: Indices, most: int) -> Path:
+        """Take the `first` features, and then each time the one that adds most."""
+        pool, factors = self.reference.pool, self._factors
+        pulls, left = self._pulls.copy(), np.einsum("ij,ij->i", factors, factors) + self._own
+        most = min(max(most, len(first)), pool.n_features)
+        widest = np.sort(np.diff(pool.starts))[-most:].sum()
+        basis, n_used = np.empty((widest, len(left)), factors.dtype), 0
+        features, gains = np.empty(most, np.intp), np.zeros(most)
+        for place in range(most):
+            if place < len(first):
+                feature = first[place]
+            else:
+                scores = np.einsum("ij,ij->i", pulls, pulls) / np.maximum(left, self._own)
+                if len(scores) > pool.n_features:
+                    scores = np.add.reduceat(scores, pool.starts[:-1])
+                scores[features[:place]] = -1
+                feature = scores.argmax()
+            features[place] = feature
+            for output in range(pool.starts[feature], pool.starts[feature + 1]):
+                unit = np.sqrt(max(left[output], self._own[output]))
+                fresh = factors @ factors[output] - basis[:n_used, output] @ basis[:n_used]
+                fresh[output] += self._own[output]
+                basis[n_used] = fresh = fresh / unit
+                taken, n_used = pulls[output] / unit, n_used + 1
+                pulls -= fresh[:, None] * taken
+                left -= fresh * fresh
+                gains[place] += taken @ taken
+        return Path(features, np.cumsum(gains) / self.total)
+
+    def project(self, columns: Indices) -> Projected:
+        """The reference's best imitation by any of the data set's columns."""
+        reference = self.reference
+        scaling, values, effects = reference.effects_of(columns)
+        factors, own, pulls = self._describe(reference.axes.coordinates(values), effects)
+        if len(own) > factors.shape[1]:  # Woodbury's identity, for a panel wider than the rows.
+            scaled = factors / own[:, None]
+            inner = np.eye(factors.shape[1]) + factors.T @ scaled
+            slopes: Floats = pulls / own[:, None] - scaled @ np.linalg.solve(
+                inner, scaled.T @ pulls
+            )
+        else:
+            slopes = np.linalg.solve(factors @ factors.T + np.diag(own), pulls)
+        return Projected(scaling, slopes, pulls.T @ slopes)

@@ -1,0 +1,1 @@
+"""The classical linear methods: the lasso, the elastic net and partial least squares."""
