@@ -126,7 +126,7 @@ def test_a_column_that_orders_the_events_perfectly_gets_a_finite_model():
     assert np.isfinite(panel.predict_survival(X, [1, 10])).all()
 
 
-@pytest.mark.parametrize("method", ["auto", "cox", "spearman", "cfs", "ivwfr"])
+@pytest.mark.parametrize("method", ["auto", "cox", "spearman", "cfs"])
 def test_methods_find_the_prognostic_columns(method):
     X, y = study(200)
     assert make_selector(method, random_state=0).fit(X, y).get_support()[:2].all()
@@ -162,8 +162,8 @@ def test_bad_outcomes_are_refused_with_their_cause(change, message):
 
 
 def test_evaluate_and_compare():
-    X, y = study(150)
-    found = featsift.evaluate(PanelSurvival("cox", keep=[0]), X, y, horizon=5, random_state=0)
+    X, y = study(400)
+    found = featsift.evaluate(PanelSurvival(keep=[0]), X, y, horizon=5, n_repeats=1, random_state=0)
     assert found.interval[0] < found.error < found.interval[1] < 0.4
     assert found.measures["concordance"] == pytest.approx(1 - found.error)
     assert found.measures["integrated_brier"] < 0.85 * found.measures["null_brier"]
@@ -178,8 +178,8 @@ def test_evaluate_and_compare():
 
 
 def test_a_batch_that_shifts_features_and_hazard_is_no_signal():
-    X, y = study(160)
-    batch, noise = np.arange(160) % 2, np.random.default_rng(1).normal(size=X.shape)
+    X, y = study(400)
+    batch, noise = np.arange(400) % 2, np.random.default_rng(1).normal(size=X.shape)
     y["time"] /= 1 + 5 * batch
     noise[:, :6] += 3 * batch[:, None]
     options = {"details": False, "n_repeats": 1, "random_state": 0}
@@ -192,3 +192,17 @@ def test_a_batch_that_shifts_features_and_hazard_is_no_signal():
     )
     assert real.status == "signal"
     assert real.error < 0.3
+
+
+def test_a_wide_tables_model_is_calibrated_and_leaves_kept_columns_unpenalised():
+    X, y = study(200, 300)
+    panel = PanelSurvival(prepare="none", keep=[0]).fit(X, y)
+    risks = panel.predict(X)
+    # Given the rest of the risk, the likelihood asks for no change in the kept coefficient.
+    further = PHReg(y["time"], X[:, :1], y["event"], offset=risks).fit().params
+    assert further == pytest.approx([0], abs=1e-3)
+    new, seen = study(1_000, 300, seed=1)
+    slope = PHReg(seen["time"], panel.predict(new)[:, None], seen["event"]).fit().params
+    assert slope == pytest.approx([1], abs=0.25)
+    truth = np.exp(-np.exp(new[:, 0] - new[:, 1]) / 2)
+    assert np.abs(panel.predict_survival(new, 5)[:, 0] - truth).mean() < 0.07

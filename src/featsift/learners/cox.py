@@ -18,12 +18,17 @@ def fit_cox(values: Floats, sets: RiskSets, is_penalised: Array) -> Floats:
     """The coefficients of centred columns, at the penalty with the highest marginal likelihood."""
     slopes: Floats = np.zeros(values.shape[1])
     penalties = np.full(values.shape[1], _NO_PENALTY)
-    is_free = ~is_penalised
-    slopes[is_free] = maximise(values[:, is_free], sets, penalties[is_free], slopes[is_free])
+    slopes[~is_penalised] = fit_freely(values[:, ~is_penalised], sets)
     for _ in range(_PENALTY_ROUNDS * bool(values[:, is_penalised].any())):
         penalties[is_penalised] = _likeliest_penalty(values, sets, slopes, is_penalised)
         slopes = maximise(values, sets, penalties, slopes)
     return slopes
+
+
+def fit_freely(values: Floats, sets: RiskSets, offsets: Floats | float = 0) -> Floats:
+    """The likeliest coefficients, beside `offsets` that are already part of each risk."""
+    width = values.shape[1]
+    return maximise(values, sets, np.full(width, _NO_PENALTY), np.zeros(width), offsets)
 
 
 def maximise(

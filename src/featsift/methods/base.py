@@ -194,7 +194,6 @@ class Selector(SelectorMixin, BaseEstimator):
             )
         return Job(
             data=data.for_search(),
-            outcome=data.outcome,
             candidates=candidates,
             kept=kept,
             max_size=int(min([len(candidates), *(cap - len(kept) for cap in caps)])),

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from featsift.data.dataset import Dataset
-from featsift.data.outcomes import Outcome
 from featsift.runtime.arrays import Indices
 
 
@@ -16,8 +15,6 @@ class Job:
 
     Attributes
     ----------
-    outcome : Outcome
-        As the user gave it. In `data`, a survival outcome has become a measurement.
     candidates : ndarray
         The columns to choose among: usable and not kept.
     kept : ndarray
@@ -33,7 +30,6 @@ class Job:
     """
 
     data: Dataset
-    outcome: Outcome
     candidates: Indices
     kept: Indices
     max_size: int

@@ -34,7 +34,7 @@ _PROJECTED = "auto", "linear"
 
 def check_model(model: Any, outcome: Outcome) -> None:
     if isinstance(outcome, Survival):
-        if not isinstance(model, str) or model not in {"auto", "linear", "cox"}:
+        if not isinstance(model, str) or model not in _PROJECTED:
             raise InputError(f"model is {model!r}, but a survival outcome gets a Cox model.")
     elif not isinstance(model, str):
         check_estimator_suits(model, outcome)
@@ -45,7 +45,6 @@ def check_model(model: Any, outcome: Outcome) -> None:
 def can_project(model: Any, data: Dataset) -> bool:
     """Whether this is one of the default models, and the rows give it something to learn."""
     is_default = isinstance(model, str) and model in _PROJECTED
-    is_default &= not isinstance(data.outcome, Survival)
     return is_default and len(data.usable) > 0 and not _has_one_class(data.outcome)
 
 
@@ -61,14 +60,14 @@ def fit_model(model: Any, panel: Dataset, seed: int, kept: Collection[str] = ())
     The default models do not shrink the features that are named in `kept`.
     """
     columns, is_kept = np.arange(panel.n_features), np.isin(panel.names, list(kept))
-    if can_project(model, panel):
-        projector = make_projector(panel, np.flatnonzero(is_kept))
-        return fit_projected(projector, columns, seed, may_curve=model == "auto")
     scaling, outcome = Standardiser.fit(panel, columns), panel.outcome
     if isinstance(outcome, Survival):
         values = scaling.transform(panel, np.float64)
         slopes = fit_cox(values, outcome.risk_sets, ~is_kept[scaling.owners])
         return with_baseline(linear_model(panel, scaling, slopes[None], np.zeros(1)), panel)
+    if can_project(model, panel):
+        projector = make_projector(panel, np.flatnonzero(is_kept))
+        return fit_projected(projector, columns, seed, may_curve=model == "auto")
     is_default = isinstance(model, str) and model in _PROJECTED
     if is_default or not panel.n_features or _has_one_class(outcome):
         return _fit_constant(panel, scaling)

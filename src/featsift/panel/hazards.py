@@ -1,4 +1,4 @@
-"""From a formula for the risk to a Cox model, which also knows its baseline hazard."""
+"""A panel's Cox model: its coefficients, and its baseline hazard."""
 
 from typing import Any
 
@@ -7,8 +7,24 @@ from msgspec.structs import asdict, replace
 
 from featsift.data.dataset import Dataset
 from featsift.data.outcomes.risk_sets import RiskSets
+from featsift.learners.cox import fit_cox, fit_freely
 from featsift.panel.models import CoxModel, LinearModel
-from featsift.runtime.arrays import Floats
+from featsift.runtime.arrays import Array, Floats
+
+# With this many events for each of the table's columns, choosing among them overfits too little
+# to matter, and the likelihood is the better guide.
+_EVENTS_PER_INPUT = 5
+
+
+def settle_slopes(
+    values: Floats, outcome: Any, projected: Floats, is_kept: Array, n_inputs: int
+) -> Floats:
+    """A panel's coefficients from its projection. Kept columns are fitted with no penalty."""
+    if len(np.unique(outcome.subjects[outcome.events])) >= _EVENTS_PER_INPUT * n_inputs:
+        return fit_cox(values, outcome.risk_sets, ~is_kept)
+    slopes = np.where(is_kept, 0, projected)
+    slopes[is_kept] = fit_freely(values[:, is_kept], outcome.risk_sets, values @ slopes)
+    return slopes
 
 
 def with_baseline(formula: LinearModel, panel: Dataset) -> CoxModel:

@@ -8,9 +8,16 @@ from featsift.data.dataset import Dataset
 from featsift.data.folds import sample_rows
 from featsift.data.outcomes import Outcome
 from featsift.data.standardise import Standardiser
-from featsift.methods.auto.calibration import Evidence, Link, class_link, measurement_link
+from featsift.methods.auto.calibration import (
+    Evidence,
+    Link,
+    class_link,
+    hazard_link,
+    measurement_link,
+)
 from featsift.methods.auto.projection import Projected, Projector
 from featsift.methods.auto.smooth import Curve, Trial, precision_root
+from featsift.panel.hazards import settle_slopes, with_baseline
 from featsift.panel.models import AnyModel, GaussianProcess, LinearModel, Term
 from featsift.prepare.trial import Subjects
 from featsift.runtime.arrays import NO_INDICES, Floats, Indices
@@ -25,8 +32,10 @@ def fit_projected(
     projector: Projector, columns: Indices, seed: int, *, may_curve: bool
 ) -> AnyModel:
     """The model of these columns of the reference's data."""
-    outcome = projector.reference.data.outcome
-    fit = outcome.choose(classification=_fit_with_link, regression=_fit_with_link)
+    outcome = projector.reference.data.outcome.original
+    fit = outcome.choose(
+        classification=_fit_with_link, regression=_fit_with_link, survival=_fit_hazards
+    )
     return fit(projector, columns, seed, may_curve)
 
 
@@ -39,7 +48,9 @@ def reference_link(projector: Projector, covariance: Floats | None = None) -> Li
 
 
 def fit_link(evidence: Evidence, covariance: Floats | None = None) -> Link:
-    fit = evidence.outcome.choose(classification=class_link, regression=measurement_link)
+    fit = evidence.outcome.original.choose(
+        classification=class_link, regression=measurement_link, survival=hazard_link
+    )
     return fit(evidence, covariance)
 
 
@@ -59,6 +70,17 @@ def _fit_with_link(projector: Projector, columns: Indices, seed: int, may_curve:
             )
     slopes = (projected.slopes @ link.matrix).T
     return linear_model(panel, projected.scaling, slopes, link.intercepts)
+
+
+def _fit_hazards(projector: Projector, columns: Indices, seed: int, may_curve: bool) -> AnyModel:
+    reference, projected = projector.reference, projector.project(columns)
+    panel = reference.data.take_columns(columns)
+    panel = panel.with_outcome(panel.outcome.original)
+    ratios = projected.slopes @ reference_link(projector, projected.covariance).matrix
+    is_kept = np.isin(columns, reference.kept)[projected.scaling.owners]
+    values = projected.scaling.transform(panel, np.float64)
+    slopes = settle_slopes(values, panel.outcome, ratios[:, 0], is_kept, reference.pool.n_inputs)
+    return with_baseline(linear_model(panel, projected.scaling, slopes[None], np.zeros(1)), panel)
 
 
 def _curved_model(

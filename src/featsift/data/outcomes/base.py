@@ -135,6 +135,11 @@ class Outcome(ABC):
         """Classes or a measurement, for a method that knows no other kind."""
         return self
 
+    @property
+    def original(self) -> "Outcome":
+        """Undoes `for_search`."""
+        return self
+
     def at_horizon(self, horizon: float | None) -> Self:
         """The same, with predictions judged at this time."""
         if horizon is not None:

@@ -150,9 +150,9 @@ class Survival(Outcome):
     def responses(self) -> Floats:
         return self.within_batches(self.target[:, None])
 
-    def for_search(self) -> Measurement:
+    def for_search(self) -> "TimeScores":
         shared = {field.name: getattr(self, field.name) for field in fields(Outcome)}
-        return replace(Measurement(**shared), values=self.target)
+        return replace(TimeScores(**shared, survival=self), values=self.target)
 
     @property
     def chance(self) -> float:
@@ -286,6 +286,20 @@ class Survival(Outcome):
         decimals = decimals_apart(1 - estimate.high, 1 - chance, 2)
         score, high, low = (f"{1 - error:.{decimals}f}" for error in estimate)
         return f"concordance {score} (95% interval {low} to {high})", "0.50"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TimeScores(Measurement):
+    """A survival outcome's responses, as a search meets them."""
+
+    survival: Survival
+
+    @property
+    def original(self) -> Survival:
+        return self.survival
+
+    def take(self, rows: Indices) -> Self:
+        return replace(super().take(rows), survival=self.survival.take(rows))
 
 
 def read_times(column: pd.Series) -> pd.Series:

@@ -1,6 +1,6 @@
 """From predictions of the whitened responses to the outcome's own units, or to log-odds."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,23 @@ def measurement_link(evidence: Evidence, covariance: Floats | None = None) -> Li
     values = evidence.outcome.values
     spread = evidence.outcome.within_batches(values[:, None]).std()
     return Link(np.array([[spread]]), np.array([values.mean()]))
+
+
+def hazard_link(evidence: Evidence, covariance: Floats | None = None) -> Link:
+    """The slope that makes log hazard ratios, by the partial likelihood of the held-out rows."""
+    outcome: Any = evidence.outcome.original
+    held_out, tested = evidence.held_out[:, 0], outcome.take(evidence.rows)
+    # Censoring narrows the responses, so that a unit of them stands for a greater ratio.
+    slopes = _FACTORS / np.sqrt(max(outcome.events.mean(), 1 / outcome.n_rows))
+    losses, explained = np.square(np.log(_FACTORS) / _FACTOR_SPREAD) / 2, 0.0
+    if tested.events.any():
+        heights = np.array([tested.risk_sets.log_likelihood(slope * held_out) for slope in slopes])
+        losses -= heights * outcome.n_subjects / outcome.n_rows
+        explained = min(held_out.var(), _MOST_EXPLAINED)
+    # What a weaker model leaves out is noise to it, which flattens its ratios.
+    kept = 1.0 if covariance is None else min(covariance.item(), 1)
+    slope = slopes[losses.argmin()] * np.sqrt((1 - explained) / (1 - kept * explained))
+    return Link(np.array([[slope]]), np.zeros(1))
 
 
 def class_corners(outcome: Outcome, responses: Floats) -> Floats:

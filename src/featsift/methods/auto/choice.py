@@ -54,7 +54,11 @@ def choose(job: Job, eliminates: bool) -> Choice:
         return Choice(route, [pool.columns[panel] for panel in panels], size, projector, kept)
 
     order, size, kept = projected(fixed)
-    sets = [] if should_stop() else _missed_sets(reference, job.rng)
+    # A Cox model has no curve with which to use what a plane missed.
+    may_curve = job.data.outcome.original.choose(
+        classification=True, regression=True, survival=False
+    )
+    sets = [] if should_stop() or not may_curve else _missed_sets(reference, job.rng)
     if sets and cap > len(fixed):
         trial = Trial(reference.data.outcome, reference.responses)
 

@@ -68,6 +68,7 @@ class Reference:
     effects: Effects
     held_out: Floats
     held_out_rows: Indices
+    kept: Indices
 
     @property
     def error(self) -> float:
@@ -176,7 +177,7 @@ def fit_reference(
     weights = _weigh(np.array(predictions), fitted[rows], data.outcome.subjects[rows])
     effects = Effects(*(np.tensordot(weights, parts, 1) for parts in zip(*members, strict=True)))
     found = np.tensordot(weights, predictions, 1)
-    return Reference(data, pool, responses, whole, coordinates, effects, found, rows)
+    return Reference(data, pool, responses, whole, coordinates, effects, found, rows, kept)
 
 
 def distinct_rows(outcome: Outcome) -> Indices:

@@ -87,7 +87,7 @@ class FDRSelector(Selector):
             raise InputError(f"fdr is {self.fdr!r}. Pass a share between 0 and 1, such as 0.1.")
 
     def _search(self, job: Job) -> Front:
-        data = job.data.with_outcome(job.outcome)
+        data = job.data.with_outcome(job.data.outcome.original)
         self.discovery_ = found = discover(data, job.candidates, job.kept, job.rng)
         self.scores_ = np.full(job.data.n_features, np.nan)
         self.scores_[job.candidates] = found.probabilities

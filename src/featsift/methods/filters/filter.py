@@ -52,7 +52,7 @@ class Filter(RankingSelector):
         if traits_of(score).is_random and not isinstance(score, partial):
             return score(job.data, random_state=job.rng)
         if not self.takes(job.data.outcome.task):  # A score of the events and times themselves.
-            return score_columns(score, replace(job.data, outcome=job.outcome))
+            return score_columns(score, job.data.with_outcome(job.data.outcome.original))
         return score_columns(score, job.data)
 
     def _search(self, job: Job) -> Front:

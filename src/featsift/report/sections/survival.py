@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featsift.data.outcomes import Survival
-from featsift.learners.cox import fit_cox
+from featsift.learners.cox import fit_freely
 from featsift.panel.models import CoxModel
 from featsift.report.charts import BLUE, RED, Axis, Chart, Figure
 from featsift.report.follow_up import RiskGroup, follow_up_figures, limits, risk_groups
@@ -113,4 +113,4 @@ def _ratio_between(outcome: Survival, is_high: Any) -> float | None:
     """Of the high group to the low, if each has an event."""
     if len(set(is_high[outcome.events])) < 2:
         return None
-    return float(np.exp(fit_cox(is_high[:, None] - 0.5, outcome.risk_sets, np.zeros(1, bool))[0]))
+    return float(np.exp(fit_freely(is_high[:, None] - 0.5, outcome.risk_sets)[0]))
