@@ -8,6 +8,12 @@ from click.testing import CliRunner
 from featsift.cli import main
 
 
+@pytest.fixture(autouse=True)
+def coarse_images(monkeypatch):
+    """Every `select` saves its figures, and a PNG's time goes with its pixels."""
+    monkeypatch.setattr("featsift.report.charts.png.SCALE", 1)
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run a command line in a scratch folder, check its exit status, and return its output."""

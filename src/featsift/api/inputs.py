@@ -1,6 +1,7 @@
 """A file, a DataFrame or an array, as one `Table`."""
 
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from featsift.data.checks import as_frame_or_array, check_dataset, one_per_row, 
 from featsift.data.dataset import Dataset, Task
 from featsift.errors import InputError, listed, option
 from featsift.io import Table, read_table
+from featsift.io.several import name_tables, read_tables
 from featsift.runtime.text import as_unicode
 
 
@@ -18,7 +20,19 @@ def is_file(X: Any) -> bool:
     return isinstance(X, str | PathLike)
 
 
+def several(X: Any) -> dict[str, Any] | None:
+    """The tables by name, if X is a list of paths or a dict of paths and DataFrames."""
+    if isinstance(X, list | tuple) and len(X) and all(map(is_file, X)):
+        return name_tables(X)
+    is_named = isinstance(X, dict) and len(X) > 0
+    if is_named and all(is_file(one) or isinstance(one, pd.DataFrame) for one in X.values()):
+        return {str(name): one for name, one in X.items()}
+    return None
+
+
 def source_name(X: Any) -> str:
+    if tables := several(X):
+        return ", ".join(source_name(one) if is_file(one) else name for name, one in tables.items())
     return as_unicode(Path(X).name) if is_file(X) else "data"
 
 
@@ -35,12 +49,17 @@ def as_table(
         reading["group"], groups = groups, None
     if isinstance(y, str):
         reading["target"], y = y, None
-    if is_file(X) or (isinstance(X, pd.DataFrame) and reading.get("target")):
+    if (
+        (tables := several(X))
+        or is_file(X)
+        or (isinstance(X, pd.DataFrame) and reading.get("target"))
+    ):
         if y is not None or groups is not None:
             raise InputError("Name the table's own columns, with target= and group=.")
+        read: Any = partial(read_tables, tables) if tables else partial(read_table, X)
         if batch is None or isinstance(batch, str):
-            return read_table(X, batch=batch, **reading)
-        return replace(read_table(X, **reading), batch=batch)
+            return read(batch=batch, **reading)
+        return replace(read(**reading), batch=batch)
     keep = reading.pop("keep", None)
     if reading:
         raise InputError(f"{listed(reading)} apply only to a file, or a DataFrame with target=.")

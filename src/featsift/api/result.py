@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from featsift.api.inputs import as_table, is_file, source_name
+from featsift.api.inputs import as_table, is_file, several, source_name
 from featsift.data.cohort import add_zeros
 from featsift.errors import InputError, listed, notify, option, recording_notices
+from featsift.io.several import match_tables, name_tables
 from featsift.report.wording import headline, preparation
 from featsift.result.cohort import Cohort, predict_cohort
 from featsift.result.folder import OutputFolder
@@ -69,6 +70,12 @@ class Result(Findings):
         if stale := sorted(one.name for one in path.glob("predictions*.*")):
             notify(f"{listed(stale)} came from the result that this one replaced.")
 
+    def resize(self, size: int, *, command: str | None = None) -> Self:
+        """The result for another size on the curve, with no new search."""
+        from featsift.result.resizing import resize
+
+        return resize(self, size, command or f"result.resize({size})")
+
     def predict(self, new: Any, **options: Any) -> Array:
         """Each new sample's class, outcome or risk. The arguments are those of `predict_cohort`."""
         return self.predict_cohort(new, **options).predictions["prediction"].to_numpy()
@@ -92,6 +99,7 @@ class Result(Findings):
         ----------
         new : path, DataFrame, array or Table
             Features are found by name. An array must have all the columns of the training array.
+            If the model was made from several tables, pass these as `select` took them.
         y, groups : array-like, optional
             The outcome and the subjects. By default the table's columns of the training names.
         batch : array-like or str, optional
@@ -111,7 +119,14 @@ class Result(Findings):
         target, group, time = (reading.get(key) for key in ("target", "group", "time"))
         panel, absent_as_zero = self.fitted_panel, reading.pop("absent_as_zero", False)
         has_target = isinstance(new, pd.DataFrame) and (target or self.data.target) in new
-        if is_file(new) or (has_target and y is None):
+        source, tables = source_name(new), several(new)
+        if self.tables and (tables or is_file(new)):
+            layouts = {one.name: one.layout for one in self.tables}
+            new = tables = match_tables(tables or name_tables([new]), list(layouts), panel.inputs)
+            reading["expected_layouts"] = layouts
+        elif tables:
+            raise InputError("The model was made from one table, so pass one.")
+        if tables or is_file(new) or (has_target and y is None):
             reading |= {
                 "target": target or self.data.target,
                 "time": time or self.data.time,
@@ -143,7 +158,7 @@ class Result(Findings):
             cohort = predict_cohort(
                 self, table, ignore_scale=ignore_scale, as_is=as_is, times=times
             )
-        return replace(cohort, source=source_name(new), notices=notices)
+        return replace(cohort, source=source, notices=notices)
 
     def save_validation(
         self, cohort: Cohort, path: str | PathLike[str], *, overwrite: bool = False

@@ -6,10 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from featsift.api.inputs import as_table, check_table, is_file, source_name
+from featsift.api.inputs import as_table, check_table, is_file, several, source_name
 from featsift.api.result import Result
 from featsift.assess.dispatch import Stopped, fingerprint
 from featsift.assess.study import cross_validate, fit_final, plan_study
+from featsift.assess.tables import predict_from_each
 from featsift.assess.thresholds import set_threshold
 from featsift.data.dataset import Dataset, Task
 from featsift.errors import notify, option, recording_notices
@@ -18,6 +19,7 @@ from featsift.methods import DEFAULT_METHOD, make_selector, method_name
 from featsift.methods.base import mention_oddities
 from featsift.panel.estimators import as_panel
 from featsift.panel.threshold import Goal, read_prevalence
+from featsift.prepare.by_table import for_each_table
 from featsift.prepare.recipes import Prepare
 from featsift.report.files import FILES
 from featsift.result.collect import collect, describe_method
@@ -67,6 +69,7 @@ def select(
     ----------
     X : path, DataFrame, array, sparse matrix or Table
         A file or a DataFrame may hold the outcome too: name its column with `target`.
+        A list of paths, or a dict of paths and DataFrames, is several tables of the same samples.
     method : str, selector, pipeline or panel
     threshold : str or float, optional
         For two classes: "specificity=0.9", "sensitivity=0.9", or the probability over which a
@@ -114,11 +117,14 @@ def select(
         )
         if panel.random_state is None:
             panel.random_state = seed
+        if table.parts:
+            panel.prepare = for_each_table(panel.prepare, list(table.parts))
         design = panel.review(data, table.batch, facts=table.facts, samples=table.sample_ids)
         study = plan_study(design, panel, positive, seed, cv=cv, with_folds=evaluate)
         goal = None if threshold is None else Goal.parse(threshold, data.outcome, study.positive)
         share = None if prevalence is None else read_prevalence(prevalence, study.positive)
-        folder = tested = failure = None
+        folder = failure = None
+        thresholds, alone = {}, {}
         if out is not None:
             run = fingerprint(design.data, panel, study.positive, study.seeds)
             default = Path(f"featsift-{source.split('.')[0]}")
@@ -134,8 +140,13 @@ def select(
                     evaluation = cross_validate(
                         study, final, checkpoint=checkpoint, scheduler=scheduler
                     )
+                    alone = predict_from_each(
+                        list(table.parts), study, final, checkpoint, scheduler
+                    )
                 if goal and not is_partial:
-                    tested = set_threshold(goal, study, final, evaluation, checkpoint, scheduler)
+                    thresholds = set_threshold(
+                        goal, study, final, evaluation, checkpoint, scheduler
+                    )
             except (Stopped, KeyboardInterrupt):
                 if not should_stop():
                     raise
@@ -144,7 +155,7 @@ def select(
                 if not folder:
                     raise
                 failure, is_partial, evaluation = error, True, None  # The search is saved first.
-        if goal and not tested:
+        if goal and not thresholds:
             notify("The run stopped before the threshold was set, so classes are weighed equally.")
         for caution in [] if evaluation else final.doubts + final.wild_cells:
             notify(caution)
@@ -160,7 +171,7 @@ def select(
             partial=is_partial,
             notes=list(dict.fromkeys([*table.notes, *notices])),
             method=describe_method(method_name(selection.selector), selection),
-            **collect(table, source, study, final, evaluation, tested, share),
+            **collect(table, source, study, final, evaluation, thresholds, alone, share),
         )
         result.was_interrupted = state.interrupted.is_set()
         if folder:
@@ -182,7 +193,9 @@ def _call(arguments: dict[str, Any]) -> str:
     defaults = select.__kwdefaults__ or {}
     given = {k: v for k, v in arguments.items() if k in defaults and v is not defaults[k]}
     given |= arguments["reading"]
-    data = [repr(str(arguments["X"])) if is_file(arguments["X"]) else "X"]
+    X = arguments["X"]
+    is_paths = isinstance(X, list | tuple) and several(X)
+    data = [repr(str(X)) if is_file(X) else repr(list(map(str, X))) if is_paths else "X"]
     if (y := arguments["y"]) is not None:
         data.append(repr(y) if isinstance(y, str) else "y")
     options = (

@@ -3,7 +3,9 @@
 from itertools import chain
 
 import numpy as np
+from msgspec.structs import replace
 
+from featsift.assess.effects import effect_sizes
 from featsift.assess.findings import ChosenFeature, StandIn
 from featsift.data.dataset import Dataset
 from featsift.data.standardise import standardise
@@ -19,15 +21,33 @@ _MOST_FEATURES_WITH_STAND_INS = 500
 
 
 def describe_panel(training: Training, positive: int | None) -> list[ChosenFeature]:
-    data, panel, outcome = training.data, training.selection.chosen, training.data.outcome
+    return without_members(describe_features(training, training.selection.chosen, positive))
+
+
+def without_members(panel: list[ChosenFeature]) -> list[ChosenFeature]:
+    """The same features as a panel, in which none stands in for another."""
+    members = {row.feature for row in panel}
+    outside = ([one for one in row.stand_ins if one.feature not in members] for row in panel)
+    return [
+        replace(row, stand_ins=others[:_MOST_STAND_INS])
+        for row, others in zip(panel, outside, strict=True)
+    ]
+
+
+def describe_features(
+    training: Training, panel: Indices, positive: int | None
+) -> list[ChosenFeature]:
+    data, outcome = training.data, training.data.outcome
     values, owners = _unit_columns(data, panel)
     correlations = values.T @ unit_columns(outcome.responses)
     stand_ins = _find_stand_ins(data, panel[:_MOST_FEATURES_WITH_STAND_INS])
     starts = np.searchsorted(owners, np.arange(len(panel) + 1))
-    rows = []
+    rows, codes = [], []
     for place, column in enumerate(panel):
         own = correlations[starts[place] : starts[place + 1]]
-        direction, effect = outcome.direction(own[np.abs(own).max(axis=1).argmax()], positive)
+        strongest = own[np.abs(own).max(axis=1).argmax()]
+        direction, effect = outcome.direction(strongest, positive)
+        codes.append(int(np.abs(strongest).argmax()) if outcome.n_classes > 2 else positive)
         is_text = column in data.levels
         direction = _presence(training, column, positive) or direction
         row = ChosenFeature(
@@ -39,7 +59,8 @@ def describe_panel(training: Training, positive: int | None) -> list[ChosenFeatu
             kept=column in training.selection.kept,
         )
         rows.append(row)
-    return rows
+    effects = effect_sizes(training, panel, codes)
+    return [replace(row, **fields) for row, fields in zip(rows, effects, strict=True)]
 
 
 def _presence(training: Training, column: int, positive: int | None) -> str | None:
@@ -63,25 +84,29 @@ def _unit_columns(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
 
 
 def _find_stand_ins(data: Dataset, panel: Indices) -> list[list[StandIn]]:
+    """Enough of the closest to leave a few once the members of any panel are taken out."""
     # One matching level does not make two text columns alike, unless each has just two.
     many_levels = [column for column, levels in data.levels.items() if len(levels) > 2]
     simple = data.usable[~np.isin(data.usable, many_levels)]
     places = np.flatnonzero(np.isin(panel, simple))
     chosen, others = _one_output_each(data, panel[places]), simple[~np.isin(simple, panel)]
 
-    def close_in(block: Indices) -> list[tuple[int, str, float]]:
+    def close_in(
+        block: Indices, most: int | None = _MOST_STAND_INS
+    ) -> list[tuple[int, str, float]]:
         found = chosen.T @ _one_output_each(data, block)
         return [
             (places[row], data.names[block[i]], round(float(found[row, i]), 3))
             for row in np.flatnonzero(np.abs(found).max(axis=1) >= STAND_IN_CORRELATION)
-            for i in best_first(np.abs(found[row]))[:_MOST_STAND_INS]
+            for i in best_first(np.abs(found[row]))[:most]
             if abs(found[row, i]) >= STAND_IN_CORRELATION
         ]
 
     best: list[list[StandIn]] = [[] for _ in panel]
     close = chain(*thread_map(close_in, data.split(others)))
-    for place, name, correlation in sorted(close, key=lambda one: -abs(one[2])):
-        if len(best[place]) < _MOST_STAND_INS:
+    within = close_in(panel[places], None) if len(places) else []
+    for place, name, correlation in sorted([*close, *within], key=lambda one: -abs(one[2])):
+        if len(best[place]) < _MOST_STAND_INS + len(places):
             best[place].append(StandIn(feature=name, correlation=correlation))
     return best
 

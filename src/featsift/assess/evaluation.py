@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from featsift.assess.findings import CAVEATS, BatchScore, Status
+from featsift.assess.holdout import Subset
 from featsift.assess.performance import Added
 from featsift.assess.verdict import STABLE_FROM
 from featsift.data.folds import Fold
@@ -64,6 +65,10 @@ class Evaluation:
         Each fold's training and held-out rows.
     subsets : list of ndarray
         Each fold's panel.
+    by_size : dict
+        For each size of the curve, each fold's `columns` and `predictions`.
+    kept_alone : Predictions or None
+        Like `held_out`, from a model of the kept features.
     held_out : Predictions
         Each row's held-out class number or outcome and its class scores, per repeat.
     held_out_rows : ndarray
@@ -93,6 +98,8 @@ class Evaluation:
     panel: PanelEstimator
     folds: list[Fold]
     subsets: list[Indices]
+    by_size: dict[int, list[Subset]]
+    kept_alone: Predictions | None
     held_out: Predictions
     held_out_rows: Indices
     outcome: Outcome

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+from featsift.runtime.arrays import Array, Indices
 from featsift.runtime.records import Record
 
 Status: TypeAlias = Literal["signal", "none", "doubtful"]
@@ -22,6 +23,15 @@ class BatchScore(Record):
     measures: dict[str, float]
 
 
+class MeanSpectrum(Record):
+    """For each of the `groups` of samples, its `means` at these `places` among the `channels`."""
+
+    channels: list[str]
+    places: Indices
+    groups: list[str]
+    means: Array
+
+
 class StandIn(Record):
     feature: str
     correlation: float
@@ -30,7 +40,8 @@ class StandIn(Record):
 class ChosenFeature(Record, kw_only=True):
     """`effect` is the correlation with the outcome, or with the class that it marks most clearly.
 
-    `frequency` is the share of the folds that chose it, if there were any.
+    `frequency` is the share of the folds that chose it, if there were any. `effect_size` is the
+    feature's own `effect_measure`, such as "odds ratio per SD".
     """
 
     feature: str
@@ -40,3 +51,6 @@ class ChosenFeature(Record, kw_only=True):
     stand_ins: list[StandIn]
     may_leak: bool
     kept: bool
+    effect_measure: str | None = None
+    effect_size: float | None = None
+    fold_change: float | None = None

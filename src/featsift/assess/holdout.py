@@ -57,6 +57,12 @@ class FoldResult(Record):
     front: FrontErrors | None
 
 
+def subsets_by_size(sizes: Sequence[int], results: list[FoldResult]) -> dict[int, list[Subset]]:
+    """Each fold's subset, for those of the protocol's sizes that every fold has."""
+    found = ([own for one in results if (own := one.by_size[place])] for place in range(len(sizes)))
+    return {size: own for size, own in zip(sizes, found, strict=True) if len(own) == len(results)}
+
+
 def run_fold(
     data: Dataset, fold: Fold, panel: PanelEstimator, protocol: Protocol, seed: int
 ) -> FoldResult | str:

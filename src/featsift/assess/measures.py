@@ -33,7 +33,8 @@ def _none(*_: Any) -> dict[str, float]:
 
 def _of_measurement(outcome: Outcome, found: Predictions, *_: Any) -> dict[str, float]:
     misses = found.values - outcome.values
-    observed, predicted = (one - one.mean() for one in (outcome.values, found.values))
+    pair = outcome.within_batches(np.column_stack([outcome.values, found.values]))
+    observed, predicted = (pair - pair.mean(axis=0)).T
     variance = observed @ observed / (outcome.n_rows - 1)
     return {
         "bias": misses.mean(),
@@ -49,37 +50,51 @@ def _of_classes(
     are_probabilities: bool,
     prevalence: float | None,
 ) -> dict[str, float]:
-    measures: dict[str, float] = {}
+    measures: dict[str, Any] = {}
     if outcome.n_classes > MOST_CLASSES:
         return measures
+    weights = row_weights(outcome)
     for code in range(outcome.n_classes) if outcome.n_classes > 2 else ():
-        own = _of_calls(outcome.values == code, found.values == code)
+        own = _of_calls(outcome.values == code, found.values == code, weights)
         measures |= {f"{name}:{code}": value for name, value in own.items()}
     if positive is not None:
         is_case = outcome.values == positive
-        calls = _of_calls(is_case, found.values == positive)
+        calls = _of_calls(is_case, found.values == positive, weights)
         measures |= {"ppv": calls["ppv"], "npv": calls["npv"]}
         if prevalence is not None:
             measures |= predictive_values(calls["sensitivity"], calls["specificity"], prevalence)
         if 0 < is_case.sum() < len(is_case):
-            recall, precision = precision_recall(found.scores[:, positive], is_case)
-            measures["average_precision"] = float(np.diff(recall, prepend=0) @ precision)
+            recall, precision = precision_recall(found.scores[:, positive], is_case, weights)
+            measures["average_precision"] = np.diff(recall, prepend=0) @ precision
     if are_probabilities:
-        forecasts, is_true = one_against_rest(found.scores, outcome, positive)
-        measures["brier"] = np.square(forecasts - is_true).sum() / outcome.n_rows
-        measures["calibration_slope"] = calibration_slope(forecasts, is_true)
+        forecasts, is_true, weights = one_against_rest(found.scores, outcome, positive)
+        measures["brier"] = np.square(forecasts - is_true) @ weights / outcome.n_rows
+        measures["calibration_slope"] = calibration_slope(forecasts, is_true, weights)
         if outcome.n_classes == 2:
-            measures["observed_over_expected"] = is_true.sum() / forecasts.sum()
+            measures["observed_over_expected"] = (is_true @ weights) / (forecasts @ weights)
     return measures
 
 
-def _of_calls(is_case: Array, is_called: Array) -> dict[str, float]:
-    hits, rejections = (is_case & is_called).sum(), (~is_case & ~is_called).sum()
+def row_weights(outcome: Outcome) -> Floats:
+    """Ones, or else weights that give each batch the classes' overall mix, as the error does."""
+    if outcome.batches is None:
+        return np.ones(outcome.n_rows)
+    weights = outcome.error_weights + 1e-15
+    return (
+        weights
+        * (outcome.counts / np.bincount(outcome.values, weights, outcome.n_classes).clip(1e-300))[
+            outcome.values
+        ]
+    )
+
+
+def _of_calls(is_case: Array, is_called: Array, weights: Floats) -> dict[str, float]:
+    rejections, alarms, misses, hits = np.bincount(2 * is_case + is_called, weights, 4)
     return {
-        "sensitivity": hits / is_case.sum(),
-        "specificity": rejections / (~is_case).sum(),
-        "ppv": hits / is_called.sum(),
-        "npv": rejections / (~is_called).sum(),
+        "sensitivity": hits / (hits + misses),
+        "specificity": rejections / (rejections + alarms),
+        "ppv": hits / (hits + alarms),
+        "npv": rejections / (rejections + misses),
     }
 
 
@@ -92,24 +107,26 @@ def predictive_values(sensitivity: Any, specificity: Any, prevalence: float) -> 
     }
 
 
-def one_against_rest(scores: Floats, outcome: Outcome, positive: int | None) -> tuple[Array, Array]:
-    """Probabilities and whether each came true: the positive class's, or of many classes all."""
+def one_against_rest(
+    scores: Floats, outcome: Outcome, positive: int | None
+) -> tuple[Floats, Array, Floats]:
+    """Probabilities, whether each came true, and its weight: of one class of two, or else all."""
     codes = [positive or 0] if outcome.n_classes == 2 else list(range(outcome.n_classes))
-    own = scores[..., codes]
-    return own.ravel(), np.broadcast_to(outcome.values[:, None] == codes, own.shape).ravel()
+    parts = scores[..., codes], outcome.values[:, None] == codes, row_weights(outcome)[:, None]
+    forecasts, is_true, weights = (part.ravel() for part in np.broadcast_arrays(*parts))
+    return forecasts, is_true, weights
 
 
-def count_calls(scores: Floats, is_case: Array) -> tuple[Array, Array]:
+def count_calls(scores: Floats, is_case: Array, weights: Floats) -> tuple[Floats, Floats]:
     """The true and false calls at each distinct cut-off, from the highest down."""
     order = np.argsort(-scores, kind="stable")
     ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
-    hits = is_case[order].cumsum()[ends]
-    return hits, ends + 1 - hits
+    return (weights * is_case)[order].cumsum()[ends], (weights * ~is_case)[order].cumsum()[ends]
 
 
-def precision_recall(scores: Floats, is_case: Array) -> tuple[Floats, Floats]:
+def precision_recall(scores: Floats, is_case: Array, weights: Floats) -> tuple[Floats, Floats]:
     """Recall and precision at each cut-off."""
-    hits, alarms = count_calls(scores, is_case)
+    hits, alarms = count_calls(scores, is_case, weights)
     return hits / hits[-1], hits / (hits + alarms)
 
 
@@ -118,28 +135,31 @@ def log_odds(probabilities: Floats) -> Floats:
     return np.log(shares / (1 - shares))
 
 
-def calibration_slope(forecasts: Floats, is_true: Array) -> float:
+def calibration_slope(forecasts: Floats, is_true: Array, weights: Floats) -> float:
     """Of a logistic regression on the log-odds. NaN if they separate the outcomes: it has none."""
     odds = log_odds(forecasts)
     cases, others = odds[is_true], odds[~is_true]
     if not len(cases) * len(others) or cases.min() >= others.max() or cases.max() <= others.min():
         return np.nan
-    return logistic_slope(odds, is_true)
+    return logistic_slope(odds, is_true, weights)
 
 
-def logistic_slope(values: Floats, is_case: Array, *, is_firth: bool = False) -> float:
+def logistic_slope(
+    values: Floats, is_case: Array, weights: Floats | float = 1, *, is_firth: bool = False
+) -> float:
     """Newton's method. Firth's penalty keeps the slope finite where values separate the classes."""
     spread = values.std()
     design = np.column_stack([np.ones(len(values)), (values - values.mean()) / spread])
-    weights = np.zeros(2)
+    coefficients = np.zeros(2)
     for _ in range(200):
-        fitted = (1 + np.tanh(design @ weights / 2)) / 2
-        weighed = design * (fitted * (1 - fitted))[:, None]
-        covariance, residuals = np.linalg.pinv(design.T @ weighed), is_case - fitted
+        fitted = (1 + np.tanh(design @ coefficients / 2)) / 2
+        weighed = design * (weights * fitted * (1 - fitted))[:, None]
+        covariance = np.linalg.inv(design.T @ weighed + 1e-12 * np.eye(2))
+        residuals = weights * (is_case - fitted)
         if is_firth:
             residuals += (weighed @ covariance * design).sum(axis=1) * (0.5 - fitted)
         step = covariance @ (design.T @ residuals)
-        weights += step / max(np.abs(step).max() / 3, 1)
+        coefficients += step / max(np.abs(step).max() / 3, 1)
         if np.abs(step).max() < 1e-5:
             break
-    return float(weights[1] / spread)
+    return float(coefficients[1] / spread)

@@ -1,6 +1,6 @@
 """Every measure of some predictions, with its 95% interval.
 
-The variance is the jackknife's, over sets of whole subjects. It is widened as the error's is.
+The variance is the jackknife's, over parts that split no subject. It is widened as the error's is.
 """
 
 from collections.abc import Callable
@@ -27,8 +27,8 @@ _OF_CALLS |= {"f1", "ppv", "npv", "ppv_at_prevalence", "npv_at_prevalence"}
 _LOSSES = {"rmse", "mae", "normalised_rmse", "brier", "integrated_brier", "null_brier"}
 _RATIOS = {"rpd", "observed_over_expected"}
 _SIGNED = {"bias", "slope", "calibration_slope"}
-# Each set costs one pass over the predictions. A large study gets fewer.
-_MOST_SETS, _LEAST_SETS, _CELLS = 50, 20, 2_000_000
+# Each part costs one pass over the predictions. A large study gets fewer.
+_MOST_PARTS, _LEAST_PARTS, _CELLS = 50, 20, 2_000_000
 
 
 class Measure(Record, array_like=True):
@@ -203,17 +203,17 @@ def _jackknife(
     def as_row(figures: dict[str, float]) -> Floats:
         return np.array([figures.get(name, np.nan) for name in names])
 
-    n_sets = int(
-        np.clip(_CELLS // max(found.scores[0].size, outcome.n_rows), _LEAST_SETS, _MOST_SETS)
+    n_parts = int(
+        np.clip(_CELLS // max(found.scores[0].size, outcome.n_rows), _LEAST_PARTS, _MOST_PARTS)
     )
-    sets, shifts = _deal(outcome, n_sets), []
-    for number in range(sets.max() + 1 if sets.any() else 0):
-        (judge, one), rows = repeats[number % len(repeats)], np.flatnonzero(sets != number)
+    parts, shifts = _deal(outcome, n_parts), []
+    for number in range(parts.max() + 1 if parts.any() else 0):
+        (judge, one), rows = repeats[number % len(repeats)], np.flatnonzero(parts != number)
         without = statistic(judge.take(rows), one.take(rows))
         shifts.append(as_row(without) - as_row(whole[number % len(repeats)]))
     squares = np.square(shifts or [np.full(len(names), np.nan)])
     with np.errstate(invalid="ignore"):
-        # A figure may need the very rows that a set takes away.
+        # A figure may need the very rows that a part takes away.
         variances = (
             np.nansum(squares, axis=0) / np.isfinite(squares).sum(axis=0) * (len(shifts) - 1)
         )
@@ -221,7 +221,7 @@ def _jackknife(
     return dict(zip(names, zip(means.tolist(), variances.tolist(), strict=True), strict=True))
 
 
-def _deal(outcome: Outcome, n_sets: int) -> Indices:
-    """Each row's set. Subjects are dealt at random, so that a sorted file cannot even them out."""
+def _deal(outcome: Outcome, n_parts: int) -> Indices:
+    """Each row's part. Sets are dealt at random, so that a sorted file cannot even them out."""
     order = np.random.default_rng(0).permutation(outcome.n_sets)
-    return (order % n_sets)[outcome.sets]
+    return (order % n_parts)[outcome.sets]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from featsift.data.folds import Fold, deal_sets, folds_for_every_class, make_folds
-from featsift.data.outcomes import Outcome
+from featsift.data.outcomes import Outcome, Predictions
 from featsift.design.review import Design
 from featsift.errors import InputError
 from featsift.runtime.arrays import Array, Indices, rows_of_each
@@ -57,6 +57,9 @@ class Splits:
         """The share of its training rows that a fold has in common with another, on average."""
         counts = np.bincount(np.concatenate([train for train, _ in self.folds]))
         return min(counts @ (counts - 1) / (counts.sum() * (len(self.folds) - 1)), 0.99)
+
+    def pool_predictions(self, parts: Sequence[Predictions]) -> Predictions:
+        return Predictions(*map(self.pool, zip(*parts, strict=True)))
 
     def pool(self, parts: Sequence[Array]) -> Array:
         """Each fold's held-out values, as an array of shape (n_repeats, n_rows, ...)."""

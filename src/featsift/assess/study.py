@@ -17,7 +17,7 @@ from featsift.assess.describe import describe_panel
 from featsift.assess.dispatch import FoldTask, fingerprint, run_folds
 from featsift.assess.evaluation import Evaluation
 from featsift.assess.findings import ChosenFeature
-from featsift.assess.holdout import FoldResult, Protocol
+from featsift.assess.holdout import FoldResult, Protocol, subsets_by_size
 from featsift.assess.intervals import estimate_error, without_idle_links
 from featsift.assess.performance import Judge
 from featsift.assess.splits import Splits, plan_splits
@@ -33,6 +33,7 @@ from featsift.methods.prefixes import SIZE_LADDER
 from featsift.panel.estimators import PanelEstimator, as_panel
 from featsift.panel.selecting import Selection
 from featsift.panel.training import Training
+from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.seeds import Seed, draw_seed, make_rng
 from featsift.runtime.threads import n_threads, use_threads
 
@@ -140,25 +141,34 @@ def _sizes(selection: Selection) -> list[int]:
     return np.union1d(sizes, [len(selection.chosen)]).tolist()
 
 
-def _summarise(
-    study: Study, final: FinalFit, protocol: Protocol, results: list[FoldResult]
-) -> Evaluation:
-    data, pool, selection = study.data, study.splits.pool, final.training.selection
-    outcome = study.splits.judge(data.outcome)
-    values, scores = map(pool, zip(*(one.panel.predictions for one in results), strict=True))
-    if not study.design.has_drift:
-        outcome = without_idle_links(values, outcome)
-    baselines = {
-        name: Predictions(*map(pool, zip(*(one.baselines[name] for one in results), strict=True)))
-        for name in results[0].baselines
-    }
-    subsets = [one.panel.columns for one in results]
+def fold_agreement(
+    study: Study, final: FinalFit, subsets: list[Indices]
+) -> tuple[Floats, Stability]:
+    """The share of the folds that chose each column, and how stable their panels are."""
+    data, selection = study.data, final.training.selection
     frequency = np.bincount(np.concatenate(subsets), minlength=data.n_features) / len(subsets)
     free = np.setdiff1d(final.training.data.usable, selection.kept, assume_unique=True)
     stability = Stability(np.nan, (np.nan, np.nan))
     if len(subsets) > 1:
         panels = [np.flatnonzero(np.isin(free, subset)) for subset in subsets]
         stability = between_studies(panels, max(len(free), 1), study.splits.overlap)
+    return frequency, stability
+
+
+def _summarise(
+    study: Study, final: FinalFit, protocol: Protocol, results: list[FoldResult]
+) -> Evaluation:
+    data, selection = study.data, final.training.selection
+    outcome = study.splits.judge(data.outcome)
+    values, scores = study.splits.pool_predictions([one.panel.predictions for one in results])
+    if not study.design.has_drift:
+        outcome = without_idle_links(values, outcome)
+    baselines = {
+        name: study.splits.pool_predictions([one.baselines[name] for one in results])
+        for name in results[0].baselines
+    }
+    subsets = [one.panel.columns for one in results]
+    frequency, stability = fold_agreement(study, final, subsets)
     estimate, kept = estimate_error(values, outcome), baselines.get(KEPT_ALONE)
     added = kept and Judge(outcome, study.positive).added(Predictions(values, scores), kept)
     measures = [
@@ -174,13 +184,14 @@ def _summarise(
     ]
     front, batch, curve = selection.front, study.design.batch, []
     own = {} if front is None else dict(zip(front.sizes.tolist(), front.errors, strict=True))
-    for place, size in enumerate(protocol.sizes):
-        parts = [part.predictions.values for one in results if (part := one.by_size[place])]
+    by_size = subsets_by_size(protocol.sizes, results)
+    for size in protocol.sizes:
         if size == len(selection.chosen):
             # The panel has one error: the verdict's, which counts the choosing of its size.
             curve.append((size, *estimate, own.get(size, np.nan)))
-        elif len(parts) == len(results):
-            curve.append((size, *estimate_error(pool(parts), outcome), own.get(size, np.nan)))
+        elif size in by_size:
+            predicted = study.splits.pool([one.predictions.values for one in by_size[size]])
+            curve.append((size, *estimate_error(predicted, outcome), own.get(size, np.nan)))
     return Evaluation(
         error=estimate.error,
         interval=(estimate.low, estimate.high),
@@ -211,6 +222,8 @@ def _summarise(
         panel=final.panel,
         folds=study.splits.folds,
         subsets=subsets,
+        by_size=by_size,
+        kept_alone=kept,
         held_out=Predictions(values, scores),
         held_out_rows=study.splits.rows,
         outcome=outcome,

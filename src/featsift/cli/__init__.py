@@ -13,6 +13,7 @@ from featsift.cli.demo import demo
 from featsift.cli.options import INTERRUPTED
 from featsift.cli.predict import predict
 from featsift.cli.report import report
+from featsift.cli.resize import resize
 from featsift.cli.select import select
 from featsift.errors import InputError, on_command_line, recording_notices
 from featsift.runtime.text import as_unicode
@@ -45,7 +46,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, select, predict, report, compare],
+    commands=[demo, select, predict, resize, report, compare],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="featsift")

@@ -16,6 +16,12 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 INTERRUPTED = 130
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def one_or_all(context: click.Context, option: Any, paths: tuple[Path, ...]) -> Path | list[Path]:
+    return paths[0] if len(paths) == 1 else list(paths)
+
+
 METHODS_HELP = "\b\nMethods:\n" + "\n".join(
     f"  {name:20}{method.summary}" for name, method in METHODS.items()
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from featsift.cli.options import FILE, split_names, survival_options
+from featsift.cli.options import FILE, one_or_all, split_names, survival_options
 from featsift.cli.reading import reading_options
 from featsift.errors import InputError
 
@@ -20,7 +20,9 @@ def _parse_times(
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, path_type=Path))
-@click.argument("data", metavar="NEW_DATA", type=FILE)
+@click.argument(
+    "data", metavar="NEW_DATA...", type=FILE, nargs=-1, required=True, callback=one_or_all
+)
 @click.option("--target", metavar="COLUMN", help="The outcome, if it has another name here.")
 @survival_options
 @click.option(
@@ -41,7 +43,7 @@ def _parse_times(
 @click.option("--ignore-scale", is_flag=True, help="Go on although the scale looks different.")
 @click.option("--as-is", is_flag=True, help="The values are log2 counts per million already.")
 @reading_options
-def predict(folder: Path, data: Path, out: Path | None, overwrite: bool, **options: Any) -> None:
+def predict(folder: Path, data: Any, out: Path | None, overwrite: bool, **options: Any) -> None:
     """Predict the samples in NEW_DATA with the panel and model that `select` saved in DIR.
 
     If NEW_DATA has the outcome, a validation report is written beside the predictions.

@@ -10,6 +10,7 @@ from featsift.cli.options import (
     INTERRUPTED,
     METHODS_HELP,
     column_options,
+    one_or_all,
     panel_options,
     parse_settings,
     run_options,
@@ -52,13 +53,16 @@ selection_options = together(
 
 
 @click.command(epilog=METHODS_HELP)
-@click.argument("data", type=FILE)
+@click.argument("data", type=FILE, nargs=-1, required=True, callback=one_or_all)
 @column_options
 @click.option("--batch", metavar="COLUMN", help="The batch or cohort. By default one so named.")
 @selection_options
 @reading_options
-def select(data: Path, **options: Any) -> None:
-    """Choose a panel of features from DATA, and test it on held-out samples."""
+def select(data: Path | list[Path], **options: Any) -> None:
+    """Choose a panel of features from DATA, and test it on held-out samples.
+
+    Several files are tables of the same samples, which are joined by id.
+    """
     select_and_show(data, **options)
 
 

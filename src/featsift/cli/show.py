@@ -93,14 +93,18 @@ def result(found: Result) -> None:
     if evaluation and evaluation.batches:
         rows = ((one.batch, one.n_samples, one.error) for one in evaluation.batches)
         grid(f"Each {found.data.batch}", ["Batch", "Samples", "Held-out error"], rows)
+    if found.tables:
+        grid("What each table gives", *scores.table_rows(found))
+    chosen = wording.strongest_first(found)
+    titles, effects = wording.effect_columns(chosen)
     grid(
         f"{len(found.panel)} feature(s), by {method.name}"
         + f": {method.route}" * bool(method.route),
-        ["Feature", "Direction", *(["Chosen in folds"] if evaluation else [])],
+        ["Feature", "Direction", titles[0], *(["Chosen in folds"] if evaluation else [])],
         (
-            [found.label(row.feature), row.direction]
+            [found.label(row.feature), row.direction, own[0]]
             + (["always kept" if row.kept else f"{row.frequency:.0%}"] if evaluation else [])
-            for row in wording.strongest_first(found)
+            for row, own in zip(chosen, effects, strict=True)
         ),
     )
     say(f"\n{wording.preparation(found)}")

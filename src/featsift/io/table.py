@@ -58,6 +58,8 @@ class Table:
     namesakes : dict
         For each feature that shares its name in the file: how many do, and the nearest other
         names before and after it.
+    parts : dict
+        If several tables were joined, the layout of each, by its name.
     layout : record
         How the file was understood: its orientation, decimal mark, worksheet and so on.
     events : dict or None
@@ -78,6 +80,7 @@ class Table:
     batch: pd.Series | None = None
     facts: pd.DataFrame | None = None
     layout: Layout = field(default_factory=Layout)
+    parts: dict[str, Layout] = field(default_factory=dict)
     events: dict[str, bool] | None = None
 
     @property

@@ -23,7 +23,8 @@ from featsift.methods.base import Selector, mention_oddities, refuse_fit_argumen
 from featsift.panel.fitting import can_project, check_model
 from featsift.panel.selecting import check_selector, fit_selector, prepares_itself
 from featsift.panel.training import Training
-from featsift.prepare.recipes import Prepare, fit_steps, step_names
+from featsift.prepare.by_table import fit_by_table, recipes
+from featsift.prepare.recipes import Prepare
 from featsift.runtime.arrays import Array, Floats
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.runtime.threads import use_threads
@@ -97,7 +98,7 @@ class PanelEstimator(BaseEstimator):
         """Refuse bad options before any work."""
         if outcome.task != self.task:
             raise InputError(f"{type(self).__name__} does not take a {outcome.noun}.")
-        step_names(self.prepare)
+        recipes(self.prepare)
         check_model(self.model, outcome)
         check_selector(selector := self._selector())
         if isinstance(selector, Selector):
@@ -120,7 +121,7 @@ class PanelEstimator(BaseEstimator):
             prepare = (
                 "none" if self.prepare == "auto" and prepares_itself(selector) else self.prepare
             )
-            steps, prepared, measured = fit_steps(prepare, data, data.find(self._keep))
+            steps, prepared, measured = fit_by_table(prepare, data, data.find(self._keep))
             prepared = within_batches(prepared)
             searched = within_matched_sets(prepared)
             selection = fit_selector(

@@ -76,7 +76,8 @@ class Goal(NamedTuple):
             own, n_rows = sign * scores[..., self.positive], judged.sum()
             # A new sample falls under the k-th lowest of n with a chance of k / (n + 1).
             share = min(self.level * (n_rows + 1) / n_rows, 1)
-            last = np.quantile(own[:, judged], share, method="inverted_cdf")
+            weights = np.broadcast_to(outcome.error_weights[judged] + 1e-15, own[:, judged].shape)
+            last = np.quantile(own[:, judged], share, method="inverted_cdf", weights=weights)
             # Halfway to the next score, so that no rounding can move a tied sample across.
             cutoff = sign * float(last + own[own > last].min(initial=max(sign, 0))) / 2
         return Threshold(self.positive, cutoff, self.aim, self.level)

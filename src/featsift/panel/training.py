@@ -58,8 +58,11 @@ class Training:
         if step := self.selection.step:
             model = fit_model(self.model, self.values, self.seed, self.kept_names)
             return Panel(steps=[*self._finish(model, self.values, step.columns), step], model=model)
-        chosen = self.selection.chosen
-        model, values = self._fit(self.model, chosen), self.data.take_columns(chosen)
+        return self.panel_of(self._fit(self.model, self.selection.chosen), self.selection.chosen)
+
+    def panel_of(self, model: AnyModel, columns: Indices) -> Panel:
+        """A model of these columns, with as much of the steps as it needs."""
+        values = self.data.take_columns(columns)
         return Panel(steps=self._finish(model, values, model.features), model=model)
 
     @property

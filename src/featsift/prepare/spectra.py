@@ -75,10 +75,15 @@ class Spectrum(Step, tag="spectrum"):
             curves = unit_columns(curves.T).T * np.sqrt(curves.shape[1])
         if not self.order:
             return curves
-        steps = np.arange(self.window) - self.window // 2
-        weights = np.linalg.pinv(np.vander(steps, 3, increasing=True))[self.order]
         windows = sliding_window_view(curves, self.window, axis=1)
-        return np.einsum("ijk,k->ij", windows, weights * factorial(self.order))[:, self._starts()]
+        return np.einsum("ijk,k->ij", windows, self.weights)[:, self._starts()]
+
+    @property
+    def weights(self) -> Floats:
+        """Of the channels in a window, for the derivative at its centre."""
+        steps = np.arange(self.window) - self.window // 2
+        fit = np.linalg.pinv(np.vander(steps, 3, increasing=True))
+        return fit[self.order] * factorial(self.order)
 
     def _starts(self) -> Indices:
         """Where each channel's window begins. Those at the ends share the nearest whole one."""

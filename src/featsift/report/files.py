@@ -18,6 +18,7 @@ FILES = (
     "front.csv",
     "panel.csv",
     "held_out.csv",
+    "formula.csv",
     "tripod.csv",
     "methods.txt",
     FIGURES,

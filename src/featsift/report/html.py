@@ -11,8 +11,8 @@ from featsift.report import text
 
 
 def breakable(name: str) -> Markup:
-    """A long name, which may wrap after its punctuation and so need not in mid-word."""
-    return Markup("<wbr>").join(re.split(r"(?<=[_|;/:])(?=[^_|;/:])|(?<=\D\.)(?=\w)", name))
+    """A long name, which may wrap after its punctuation, or where it has none after 28 letters."""
+    return Markup("<wbr>").join(re.findall(r"(?s).{1,28}?(?:[_|;/:\s]+|(?<=\D)\.|\Z)|.{28}", name))
 
 
 @cache

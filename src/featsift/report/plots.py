@@ -10,6 +10,7 @@ from featsift.assess.measures import (
     count_calls,
     one_against_rest,
     precision_recall,
+    row_weights,
 )
 from featsift.assess.performance import Judge, Measure
 from featsift.data.outcomes import Predictions
@@ -58,6 +59,10 @@ class Plots:
             if outcome.counts[code]
         ]
 
+    @property
+    def _weights(self) -> Floats:
+        return np.tile(row_weights(self.judge.outcome), len(self.found.scores))
+
     def _quote(self, words: str, name: str) -> str:
         return (
             f"{words} {significant(self.measures[name].value)}. " if name in self.measures else ""
@@ -73,7 +78,9 @@ class Plots:
         chart = Chart(Axis("1 - specificity", _SHARE), Axis("Sensitivity", _SHARE), size=_SQUARE)
         chart.line(_SHARE, _SHARE, GREY, dash=3, width=1)
         for name, colour, scores, is_case in self._classes():
-            hits, alarms = (np.append(0, one) / one[-1] for one in count_calls(scores, is_case))
+            hits, alarms = (
+                np.append(0, one) / one[-1] for one in count_calls(scores, is_case, self._weights)
+            )
             chart.line(alarms, hits, colour, label=name)
         if self.judge.outcome.n_classes == 2:
             true, false = (self.measures[name].value for name in ("sensitivity", "specificity"))
@@ -84,7 +91,7 @@ class Plots:
     def _precision_recall(self) -> Figure:
         chart = Chart(Axis("Recall (sensitivity)", _SHARE), Axis("Precision", _SHARE), size=_SQUARE)
         for name, colour, scores, is_case in self._classes():
-            recall, precision = precision_recall(scores, is_case)
+            recall, precision = precision_recall(scores, is_case, self._weights)
             # Each precision holds back to the recall before it, as in the average.
             ends = np.append(recall[::-1], 0), np.append(precision[::-1], precision[0])
             chart.line(*ends, colour, label=name, steps=True)
@@ -96,16 +103,20 @@ class Plots:
 
     def _calibration(self) -> Figure:
         outcome, n_repeats = self.judge.outcome, len(self.found.scores)
-        forecasts, is_true = one_against_rest(self.found.scores, outcome, self.judge.positive)
+        forecasts, is_true, weights = one_against_rest(
+            self.found.scores, outcome, self.judge.positive
+        )
         order = np.argsort(forecasts, kind="stable")
-        forecasts, is_true = forecasts[order], is_true[order]
+        order = order[weights[order] > 1e-9]
+        forecasts, is_true, weights = forecasts[order], is_true[order], weights[order]
         n_bins = int(np.clip(len(order) / n_repeats // _ROWS_PER_BIN, 3, 10))
         # Of many classes' probabilities most are near 0, so equal counts would show little else.
         edges = np.linspace(0, 1, n_bins + 1)[1:-1]
         edges = np.quantile(forecasts, edges) if outcome.n_classes == 2 else edges
         bins = np.unique(np.searchsorted(edges, forecasts), return_inverse=True)[1]
-        sizes = np.bincount(bins)
-        means, shares = (np.bincount(bins, one) / sizes for one in (forecasts, is_true))
+        totals = np.bincount(bins, weights)
+        sizes = totals**2 / np.bincount(bins, weights**2)
+        means, shares = (np.bincount(bins, weights * one) / totals for one in (forecasts, is_true))
         low, high = np.transpose(
             [
                 wilson_interval(share, 0, np.array([-1.96, 1.96]), min(n_repeats / size, 1))
@@ -116,7 +127,7 @@ class Plots:
         x, y = Axis(f"Predicted probability{whose}", _SHARE), Axis("Observed share", _SHARE)
         chart = Chart(x, y, size=_SQUARE)
         chart.line(_SHARE, _SHARE, GREY, dash=3, width=1, label="Ideal")
-        chart.line(*_smooth(forecasts, is_true), ORANGE, label="Smoothed")
+        chart.line(*_smooth(forecasts, is_true, weights), ORANGE, label="Smoothed")
         chart.segments(means, low, means, high, width=1)
         chart.points(means, shares, label="Groups")
         caption = (
@@ -130,7 +141,7 @@ class Plots:
         name, _, scores, is_case = self._classes()[0]
         share = self.judge.prevalence or is_case.mean()
         thresholds = np.linspace(0.01, 0.99, 99) * min(1, 10 * share)
-        benefit = net_benefit(scores, is_case, thresholds, self.judge.prevalence)
+        benefit = net_benefit(scores, is_case, self._weights, thresholds, self.judge.prevalence)
         everyone = share - (1 - share) * thresholds / (1 - thresholds)
         least = -0.15 * share
         x, y = Axis("Threshold probability", (0, None)), Axis("Net benefit", (least, 1.05 * share))
@@ -164,30 +175,34 @@ class Plots:
         chart = Chart(Axis("Predicted"), Axis("Observed - predicted"), size=_SQUARE)
         chart.rule(y=0)
         chart.points(predicted, misses, BLUE, opacity=0.6)
-        chart.line(*_smooth(predicted, misses), ORANGE)
+        chart.line(*_smooth(predicted, misses, np.ones(len(misses))), ORANGE)
         caption = "Calibration. Where the smoothed line leaves 0, predictions are too high or low."
         return Figure("calibration", "Calibration", chart, caption=caption)
 
 
 def net_benefit(
-    scores: Floats, is_case: Array, thresholds: Floats, prevalence: float | None = None
+    scores: Floats,
+    is_case: Array,
+    weights: Floats,
+    thresholds: Floats,
+    prevalence: float | None = None,
 ) -> Floats:
     """Vickers and Elkin's. For another prevalence, the probabilities' odds are moved to it."""
     own = is_case.mean()
     share, odds = prevalence or own, thresholds / (1 - thresholds)
     moved = odds * own / (1 - own) * (1 - share) / share
+    n_over = np.searchsorted(-np.unique(scores)[::-1], -moved / (1 + moved), side="right")
     true, false = (
-        1 - np.searchsorted(np.sort(part), moved / (1 + moved)) / len(part)
-        for part in (scores[is_case], scores[~is_case])
+        np.append(0, one)[n_over] / one[-1] for one in count_calls(scores, is_case, weights)
     )
     return true * share - false * (1 - share) * odds
 
 
-def _smooth(x: Floats, y: Array) -> tuple[Floats, Floats]:
+def _smooth(x: Floats, y: Array, weights: Floats) -> tuple[Floats, Floats]:
     """Means of both, under a Gaussian window that slides along the ranks of the sorted x."""
-    parts = np.array_split(np.column_stack([x, y]), min(len(x), 200))
-    means = np.array([part.mean(axis=0) for part in parts])
-    places = np.arange(len(means)) / len(means)
-    width = max(0.4 * len(x) ** -0.3, 0.02)
+    starts = np.unique(np.linspace(0, len(x), 200, endpoint=False).astype(int))
+    sums = np.add.reduceat(np.column_stack([x, y, np.ones(len(x))]) * weights[:, None], starts)
+    places, width = starts / len(x), max(0.4 * len(x) ** -0.3, 0.02)
     window = np.exp(-0.5 * np.square((places[evenly(len(places), 40), None] - places) / width))
-    return tuple((window @ means / window.sum(axis=1, keepdims=True)).T)
+    smooth_x, smooth_y, totals = (window @ sums).T
+    return smooth_x / totals, smooth_y / totals

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsift.assess.performance import HEADLINES, Measure
+from featsift.assess.performance import GAINS, HEADLINES, Measure
 from featsift.report.text import figure, significant
 from featsift.report.wording import MEASURE_NAMES
 from featsift.result.cohort import CohortScore
@@ -82,6 +82,24 @@ def class_rows(result: Findings, measures: dict[str, Measure]) -> list[tuple[Any
         for code, label in enumerate(result.data.classes or ())
         if f"specificity:{code}" in measures
     ]
+
+
+def table_rows(result: Findings) -> tuple[list[str], list[list[str]]]:
+    """The titles and rows of what each of several tables gives."""
+    key = GAINS[result.data.task]
+    name = measure_name(key, result)
+    titles = ["Table", "Features", "In the panel", f"{name} alone", "Gain from the others"]
+    rows = [
+        [
+            table.name,
+            f"{table.n_features:,}",
+            f"{sum(feature.startswith(f'{table.name}:') for feature in result.features):,}",
+            str(show(key, Measure(table.added.alone) if table.added else None)),
+            str(show("gain", table.added.gain if table.added else None)),
+        ]
+        for table in result.tables
+    ]
+    return titles, rows
 
 
 def whole_samples(confusion: Any) -> Indices:

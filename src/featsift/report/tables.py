@@ -13,6 +13,7 @@ from featsift.result.schema import Findings
 
 # Not a semicolon, at which some spreadsheets would start a new cell.
 _BETWEEN_NAMES = " | "
+_OPTIONAL = "frequency", "effect_measure", "effect_size", "fold_change"
 
 
 def as_csv(frame: pd.DataFrame) -> str:
@@ -25,7 +26,8 @@ def features_table(result: Findings) -> pd.DataFrame:
     panel = pd.DataFrame(map(astuple, result.panel), columns=ChosenFeature.__struct_fields__)
     panel["stand_ins"] = [_names(result, [o.feature for o in row]) for row in panel["stand_ins"]]
     annotations = pd.DataFrame([result.annotations.get(name, {}) for name in panel["feature"]])
-    others = panel.drop(columns=["feature"] + ["frequency"] * (result.evaluation is None))
+    empty = [name for name in _OPTIONAL if panel[name].isna().all()]
+    others = panel.drop(columns=["feature", *empty])
     return pd.concat([panel[["feature"]], annotations, others], axis=1)
 
 

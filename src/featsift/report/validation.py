@@ -66,7 +66,8 @@ def _tone(result: Findings, score: CohortScore) -> str:
         return "bad"
     own = score.figures[HEADLINES[result.data.task]]
     expected = scores.expected_measures(result).get(HEADLINES[result.data.task])
-    return "unsure" if scores.falls_short(own, expected) else "good"
+    is_doubted = result.evaluation is not None and result.evaluation.status == "doubtful"
+    return "unsure" if is_doubted or scores.falls_short(own, expected) else "good"
 
 
 def _shifts(result: Findings, cohort: Cohort) -> list[Shift]:

@@ -2,6 +2,7 @@
 
 from featsift.assess.findings import ChosenFeature
 from featsift.errors import option
+from featsift.report.text import capital, figure, significant
 from featsift.result.schema import Findings
 
 # In the order of the tables.
@@ -47,10 +48,7 @@ PLOT_NAMES = {
 def weighing(result: Findings) -> str:
     """What the mix of classes has to do with the model's probabilities."""
     if getattr(result.model, "prevalence", None):
-        return (
-            "Probabilities are calibrated at the training samples' prevalence. Unless a threshold "
-            "is set, classes weigh equally in the prediction."
-        )
+        return "Probabilities were calibrated at the training samples' prevalence."
     return (
         "Classes weighed equally in the fit, so probabilities assume that they are equally common."
     )
@@ -70,9 +68,15 @@ def model_name(kind: str, task: str) -> str:
     }.get(kind, "the user's own estimator")
 
 
+def steps_taken(result: Findings) -> str:
+    if result.tables:
+        return "; ".join(f"in {one.name}, {step}" for one in result.tables for step in one.steps)
+    return "; ".join(step.description for step in result.steps)
+
+
 def preparation(result: Findings) -> str:
     """What was done to the values, and what must therefore be measured in a new sample."""
-    done = "; ".join(step.description for step in result.steps) or "none"
+    done = steps_taken(result) or "none"
     panel = result.fitted_panel
     others = {name for step in panel.steps for name in step.other_inputs()}
     count = len({*panel.inputs, *others})
@@ -83,6 +87,21 @@ def preparation(result: Findings) -> str:
         f"{count:,} to be measured. For a model that needs the panel's alone, pass "
         f"{option('prepare', 'columns')}."
     )
+
+
+def effect_columns(rows: list[ChosenFeature]) -> tuple[list[str], list[list[str]]]:
+    """The titles of the features' effects, and their cells. A star marks a step of two values."""
+    title = max((row.effect_measure or "" for row in rows), key=len, default="")
+    if not title:
+        return ["Correlation"], [[figure(row.effect, ".2f")] for row in rows]
+    cells = [
+        [significant(row.effect_size) + "*" * (row.effect_measure not in {None, title})]
+        for row in rows
+    ]
+    if all(row.fold_change is None for row in rows):
+        return [capital(title)], cells
+    both = [[significant(row.fold_change), *own] for row, own in zip(rows, cells, strict=True)]
+    return ["Fold change", capital(title)], both
 
 
 def strongest_first(result: Findings) -> list[ChosenFeature]:

@@ -1,6 +1,7 @@
 """From a finished study to the fields of its findings."""
 
 import platform
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -10,14 +11,19 @@ import numpy as np
 import pandas as pd
 
 from featsift.assess.evaluation import Evaluation
-from featsift.assess.performance import Judge
+from featsift.assess.performance import Added, Judge
+from featsift.assess.spectra import mean_spectra
 from featsift.assess.study import FinalFit, Study
 from featsift.assess.thresholds import Tested
+from featsift.data.outcomes import Predictions
 from featsift.design.wording import describe_scheme
 from featsift.io import Table
 from featsift.methods.base import Selector
 from featsift.panel.selecting import Selection
+from featsift.panel.training import Training
+from featsift.prepare.by_table import table_of
 from featsift.prepare.counts import LogCpm
+from featsift.result.other_sizes import collect_other_sizes
 from featsift.result.samples import remember_samples
 from featsift.result.scale import describe_scales
 from featsift.result.schema import (
@@ -26,6 +32,7 @@ from featsift.result.schema import (
     EvaluationSummary,
     FrontRow,
     MethodSummary,
+    TableSummary,
     TrainingRows,
 )
 from featsift.runtime.arrays import Array
@@ -43,7 +50,8 @@ def collect(
     study: Study,
     final: FinalFit,
     evaluation: Evaluation | None,
-    tested: Tested | None,
+    thresholds: Mapping[int | None, Tested],
+    alone: Mapping[str, Predictions],
     prevalence: float | None,
 ) -> dict[str, Any]:
     data, outcome, training = study.data, study.data.outcome, final.training
@@ -57,12 +65,16 @@ def collect(
     # A step that treats each sample alone gives the same whether the reader or a fold applies it.
     steps = [] if table.read_shares is None else [LogCpm(shares=dict(table.read_shares))]
     classes = panel.model.classes
-    threshold, calls = tested or (None, None)
-    performance = None
+    threshold, calls = thresholds.get(None, (None, None))
+    performance, other_sizes, gains = None, None, {}
     if evaluation:
         are_probabilities = panel.model.score_name == "probability"
         judge = Judge(evaluation.outcome, study.positive, are_probabilities, prevalence)
         performance = judge.summarise(evaluation.held_out, calls, evaluation.added)
+        gains = {name: judge.added(evaluation.held_out, found) for name, found in alone.items()}
+        if other_sizes := collect_other_sizes(table, study, final, evaluation, thresholds):
+            rows = (row for other in other_sizes.sizes for row in other.panel)
+            named |= {other.feature for row in rows for other in row.stand_ins}
     return {
         "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "versions": library_versions(),
@@ -89,6 +101,8 @@ def collect(
         "evaluation": evaluation and _evaluation(evaluation, study),
         "performance": performance,
         "threshold": threshold,
+        "tables": _tables(table, training, gains),
+        "spectra": mean_spectra(data, training.selection.kept, list(table.parts)),
         "steps": [*steps, *panel.steps],
         "model": panel.model,
         "scales": describe_scales(values),
@@ -106,6 +120,7 @@ def collect(
             held_out_rows=evaluation.held_out_rows if evaluation else None,
             held_out_folds=study.splits.numbers if evaluation else None,
             held_out_calls=calls,
+            other_sizes=other_sizes,
         ),
     }
 
@@ -119,6 +134,20 @@ def describe_method(name: str, selection: Selection) -> MethodSummary:
         measure=selection.front.measure if selection.front else None,
         **shown,
     )
+
+
+def _tables(table: Table, training: Training, gains: Mapping[str, Added]) -> list[TableSummary]:
+    names, features = list(table.parts), training.data.names
+    return [
+        TableSummary(
+            name=name,
+            n_features=sum(feature.startswith(f"{name}:") for feature in features),
+            steps=[step.description for step in training.steps if table_of(step, names) == name],
+            layout=layout,
+            added=gains.get(name),
+        )
+        for name, layout in table.parts.items()
+    ]
 
 
 def _name(column: pd.Series | None) -> str | None:

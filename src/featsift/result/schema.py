@@ -5,9 +5,10 @@ from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
+from msgspec import field
 
-from featsift.assess.findings import BatchScore, ChosenFeature, Status
-from featsift.assess.performance import Judge, Performance
+from featsift.assess.findings import BatchScore, ChosenFeature, MeanSpectrum, Status
+from featsift.assess.performance import Added, Judge, Performance
 from featsift.data.dataset import Dataset
 from featsift.data.outcomes import OUTCOMES, Outcome, Predictions, Survival
 from featsift.io.formats.source import Layout
@@ -16,6 +17,7 @@ from featsift.methods.diagnostics import Diagnostics
 from featsift.panel.fitted import Panel
 from featsift.panel.models import AnyModel, CoxModel, Label
 from featsift.panel.threshold import Threshold
+from featsift.prepare.counts import LogCpm
 from featsift.prepare.recipes import AnyStep
 from featsift.result.samples import SampleHashes
 from featsift.result.scale import Scale
@@ -97,6 +99,44 @@ class EvaluationSummary(Record):
     frequency: dict[str, float]
 
 
+class TableSummary(Record):
+    """One of several tables: what was done to it, and what the others have `added` to it."""
+
+    name: str
+    n_features: int
+    steps: list[str]
+    layout: Layout
+    added: Added | None
+
+
+class OtherSize(Record):
+    """What differs for another size on the curve. Its `last_steps` are cut down to its model."""
+
+    panel: list[ChosenFeature]
+    last_steps: list[AnyStep]
+    model: AnyModel
+    threshold: Threshold | None
+    held_out: Predictions
+    held_out_calls: Indices | None
+    frequency: dict[str, float]
+    stability: float | None
+    stability_interval: tuple[float | None, float | None]
+    doubts: list[str]
+    wild_cells: list[str]
+
+
+class OtherSizes(Record):
+    """The other `sizes`, and the samples' `values` of all of their `features`."""
+
+    sizes: list[OtherSize]
+    features: list[str]
+    values: Array
+    sample_ids: list[str]
+    batch: list[str] | None
+    namesakes: dict[str, Duplicate]
+    kept_alone: Predictions | None
+
+
 class TrainingRows(Record):
     """The samples themselves. They have a file of their own, so that the rest can be shared.
 
@@ -126,6 +166,7 @@ class TrainingRows(Record):
     groups: Indices | None = None
     links: Indices | None = None
     batches: Indices | None = None
+    other_sizes: OtherSizes | None = None
 
 
 class Findings(Record, kw_only=True, dict=True):
@@ -153,6 +194,10 @@ class Findings(Record, kw_only=True, dict=True):
     samples: SampleHashes | None
     performance: Performance | None = None
     threshold: Threshold | None = None
+    tables: list[TableSummary] = field(default_factory=list)
+    spectra: list[MeanSpectrum] = field(default_factory=list)
+    # The size that the run chose, if another was taken afterwards.
+    resized_from: int | None = None
     layout: Layout | None = None
     training: TrainingRows | None = None
 
@@ -163,7 +208,15 @@ class Findings(Record, kw_only=True, dict=True):
 
     @property
     def fitted_panel(self) -> Panel:
-        return Panel(steps=self.steps, model=self.model)
+        steps, features = self.steps, self.model.features
+        if not any(step.is_foreign for step in steps):
+            # A table of counts that gave the panel nothing need not be measured again.
+            steps = [
+                s
+                for s in steps
+                if not (isinstance(s, LogCpm) and s.shares.keys().isdisjoint(features))
+            ]
+        return Panel(steps=steps, model=self.model)
 
     @property
     def outcome_kind(self) -> type[Outcome]:

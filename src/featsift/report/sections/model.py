@@ -1,9 +1,47 @@
 """The final model, as a reader can compute it."""
 
-from featsift.report import wording
-from featsift.report.section import Section
+from functools import partial
+
+import pandas as pd
+
+from featsift.report import scores, wording
+from featsift.report.formula import Formula, write_formula
+from featsift.report.section import MOST_CLASSES, MOST_FEATURES, Section
 from featsift.result.schema import Findings
 
 
 def section(result: Findings) -> Section:
-    return Section("model.html", {"name": wording.model_name(result.model.kind, result.data.task)})
+    formula, name = write_formula(result), wording.model_name(result.model.kind, result.data.task)
+    methods = [f"The final model is {name}, fitted to all samples."]
+    if result.data.classes:
+        methods += [wording.weighing(result), *_threshold(result)]
+    is_short = formula and len(formula.rows) <= MOST_FEATURES and len(formula.sums) <= MOST_CLASSES
+    return Section(
+        "model.html",
+        {
+            "summary": " ".join(methods[:2]),
+            "preparation": wording.preparation(result),
+            "formula": formula,
+            "is_short": is_short,
+        },
+        methods=methods,
+        tables={"formula.csv": partial(_table, formula)} if formula else {},
+    )
+
+
+def _threshold(result: Findings) -> list[str]:
+    if not result.threshold:
+        return ["The predicted class weighs the classes equally."]
+    how = (
+        "It was set on held-out predictions; to test it, each fold set its own by five-fold "
+        "cross-validation of its training samples."
+    )
+    is_tested = result.evaluation and result.threshold.aim != "probability"
+    return [scores.threshold_rule(result), *([how] if is_tested else [])]
+
+
+def _table(formula: Formula) -> pd.DataFrame:
+    rows = [("intercept", "1", None, *map(float, formula.intercepts))]
+    rows += [(*row[:2], *map(float, [row.if_missing, *row.coefficients])) for row in formula.rows]  # type: ignore[misc]
+    sums = formula.sums if len(formula.sums) > 1 else ["coefficient"]
+    return pd.DataFrame(rows, columns=["feature", "term", "if_missing", *sums])

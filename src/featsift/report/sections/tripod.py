@@ -26,7 +26,7 @@ def section(result: Findings) -> Section:
 
 def _items(result: Findings) -> list[tuple[str, str, str]]:
     data, evaluation = result.data, result.evaluation
-    steps = capital(joined(step.description for step in result.steps))
+    steps = capital(wording.steps_taken(result))
     kept = joined(result.label(row.feature) for row in result.panel if row.kept)
     outcome = result.outcome_summary
     items = [
@@ -79,8 +79,11 @@ def _partition(result: Findings) -> str:
 
 
 def _clusters(result: Findings) -> str:
-    group = result.data.group if result.evaluation else None
-    return f"The samples of one {group} stayed in one fold, and counted once." * bool(group)
+    data, evaluation = result.data, result.evaluation
+    if not evaluation or not (data.group or data.batch):
+        return ""
+    together = f"The samples of one {data.group} stayed in one fold, and counted once."
+    return " ".join([together] * bool(data.group) + evaluation.scheme)
 
 
 def _measures(result: Findings) -> str:

@@ -1,0 +1,79 @@
+"""A chosen feature's own effect, in the terms that its field uses."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.assess.measures import logistic_slope
+from featsift.data.outcomes import Outcome
+from featsift.learners.cox import fit_cox
+from featsift.panel.training import Training
+from featsift.prepare.columns import Columns
+from featsift.prepare.counts import LogCpm
+from featsift.runtime.arrays import Array, Floats, Indices
+
+# Each costs a small fit, and nobody reads them for a larger panel.
+_MOST_FEATURES = 200
+
+
+def effect_sizes(
+    training: Training, columns: Indices, codes: list[int | None]
+) -> list[dict[str, Any]]:
+    """Fields of each `ChosenFeature`. `codes` has the class that each one marks."""
+    data, measured = training.data, training.measured
+    counted, logged = _on_log_scale(training, data.names[columns])
+    found: list[dict[str, Any]] = [{} for _ in columns]
+    for place, column in enumerate(columns[:_MOST_FEATURES]):
+        prepared, own = (
+            t.columns(columns[[place]]).ravel().astype(float) for t in (data, measured)
+        )
+        rows = np.flatnonzero(~np.isnan(prepared))
+        if column in data.levels or len(rows) < 2 or not np.ptp(prepared[rows]):
+            continue
+        outcome, code = measured.outcome.take(rows), codes[place]
+        if outcome.can_be_judged and (code is None or outcome.counts[code]):
+            logs = outcome.within_batches(own[rows]) if counted[place] else prepared[rows]
+            found[place] = _effect(prepared[rows], own[rows], outcome, code)
+            if code is not None and (counted[place] or logged[place]):
+                found[place]["fold_change"] = 2 ** _difference(logs, outcome.values == code)
+    return found
+
+
+def _effect(prepared: Floats, own: Floats, outcome: Outcome, code: int | None) -> dict[str, Any]:
+    fit: Any = outcome.choose(classification=_odds_ratio, regression=_slope, survival=_hazard_ratio)
+    # Between two values, the step from one to the other says more than a standard deviation.
+    is_step = len(np.unique(own)) == 2 and not np.isnan(own).any()
+    spread = (own == own.max()).std() if is_step else 1
+    name, value = fit((prepared - prepared.mean()) / prepared.std() * spread, outcome, code)
+    return {"effect_measure": name if is_step else f"{name} per SD", "effect_size": value}
+
+
+def _on_log_scale(training: Training, names: Array) -> tuple[Array, Array]:
+    """Which features are log2 counts as measured, and which the model takes the log2 of."""
+    counted, logged = np.zeros((2, len(names)), dtype=bool)
+    for step in training.steps:
+        if isinstance(step, LogCpm):
+            counted |= np.array([name in step.shares for name in names], dtype=bool)
+        elif isinstance(step, Columns):
+            logged |= pd.Index(names).isin(list(compress(step.columns, step.offsets > 0)))
+    return counted, logged
+
+
+def _difference(values: Floats, is_case: Array) -> float:
+    return float(np.nanmean(values[is_case]) - np.nanmean(values[~is_case]))
+
+
+def _odds_ratio(values: Floats, outcome: Any, code: int) -> tuple[str, float]:
+    slope = logistic_slope(values, outcome.values == code, is_firth=True)
+    return "odds ratio", float(np.exp(np.clip(slope, -50, 50)))
+
+
+def _slope(values: Floats, outcome: Any, code: None) -> tuple[str, float]:
+    return "slope", float(values @ outcome.within_batches(outcome.values) / (values @ values))
+
+
+def _hazard_ratio(values: Floats, outcome: Any, code: None) -> tuple[str, float]:
+    slope = fit_cox(values[:, None], outcome.risk_sets, np.zeros(1, dtype=bool))[0]
+    return "hazard ratio", float(np.exp(slope))
