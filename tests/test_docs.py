@@ -17,7 +17,7 @@ matplotlib.use("Agg")
 ROOT = Path(__file__).parents[1]
 PAGES = {
     path: path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 LAYERS = """cli api report result assess panel methods scores learners datasets io prepare design
 data runtime errors"""
