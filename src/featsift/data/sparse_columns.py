@@ -44,7 +44,7 @@ def fill_sparse(data: Features, columns: Indices) -> Any:
         )
     values.eliminate_zeros()
     if (is_gap := np.isnan(values.data)).any():
-        owners = entry_columns(values)
+        owners = _owners(values)
         sums = np.bincount(owners, np.where(is_gap, 0, values.data), len(columns))
         n_known = data.n_rows - np.bincount(owners[is_gap], minlength=len(columns))
         values.data[is_gap] = (sums / np.maximum(n_known, 1))[owners[is_gap]]
@@ -54,7 +54,7 @@ def fill_sparse(data: Features, columns: Indices) -> Any:
 def scale_sparse(data: Features, columns: Indices) -> Any:
     """Like `fill_sparse`, in float64 with a standard deviation of 1. They are not centred."""
     values = fill_sparse(data, columns).astype(np.float64)
-    owners, counts = entry_columns(values), np.diff(values.indptr)
+    owners, counts = _owners(values), np.diff(values.indptr)
     means = np.bincount(owners, values.data, len(columns)) / data.n_rows
     squares = np.bincount(owners, np.square(values.data - means[owners]), len(columns))
     spreads: Floats = np.sqrt((squares + (data.n_rows - counts) * means**2) / data.n_rows)
@@ -62,6 +62,5 @@ def scale_sparse(data: Features, columns: Indices) -> Any:
     return values
 
 
-def entry_columns(values: Any) -> Indices:
-    """The column of each stored value of a CSC matrix."""
+def _owners(values: Any) -> Indices:
     return np.repeat(np.arange(values.shape[1]), np.diff(values.indptr))

@@ -62,7 +62,7 @@ class Forest:
 
     @classmethod
     def join(cls, trees: list[tuple[Array, ...]]) -> Self:
-        """From each tree's nodes: children, columns, thresholds, sides of gaps, and values."""
+        """From each tree's children, columns, thresholds, sides of gaps, and leaves' values."""
         sizes = [len(one[0]) for one in trees]
         roots = np.cumsum([0, *sizes])
         children, columns, thresholds, missing_left, values = map(
@@ -78,7 +78,7 @@ class Forest:
             split_inputs=split_inputs,
             thresholds=thresholds[is_split],
             missing_left=missing_left[is_split].astype(bool),
-            leaf_values=np.ascontiguousarray(values[~is_split]),
+            leaf_values=values,
         )
 
     @classmethod
@@ -107,7 +107,8 @@ class Forest:
 
 def _nodes(tree: Any) -> tuple[Array, ...]:
     children = np.column_stack([tree.children_left, tree.children_right])
-    return children, tree.feature, tree.threshold, tree.missing_go_to_left, tree.value[:, 0]
+    leaves = tree.value[tree.children_left < 0, 0]
+    return children, tree.feature, tree.threshold, tree.missing_go_to_left, leaves
 
 
 @dataclass(repr=False, eq=False)

@@ -10,7 +10,7 @@ from scipy import sparse
 from featsift.data.dataset import Dataset
 from featsift.data.outcomes import Outcome
 from featsift.data.ranks import dense_ranks
-from featsift.data.sparse_columns import count_nonzero, entry_columns, fill_sparse
+from featsift.data.sparse_columns import count_nonzero, fill_sparse
 from featsift.data.standardise import Standardiser, output_starts
 from featsift.learners.fitted_forest import FittedForest, Forest, ForestClassifier, ForestRegressor
 from featsift.learners.tree_kernels import GAIN, INPUT, N_FIELDS, RIGHT, THRESHOLD, grow_tree
@@ -93,7 +93,7 @@ class TreeTable:
     def _kernel_inputs(self) -> tuple[tuple[Any, Any], tuple[Indices, Floats]]:
         values, target, n_rows = self.values, self.outcome.target, self.outcome.n_rows
         if is_sparse := sparse.issparse(values):
-            stored = values.indptr.astype(np.intp), values.indices.astype(np.uint32), values.data
+            stored = values.indptr.astype(np.intp), values.indices.view(np.uint32), values.data
         else:
             stored = np.empty(0, np.intp), np.empty(0, np.uint32), np.empty(0, np.float32)
         dense = np.empty((0, n_rows), np.float32) if is_sparse else values.T
@@ -123,7 +123,13 @@ def _nodes(nodes: Floats) -> tuple[Array, ...]:
     inputs = nodes[:, INPUT].astype(np.intp)
     children = np.column_stack([np.arange(1, len(nodes) + 1), nodes[:, RIGHT].astype(np.intp)])
     children[inputs < 0] = -1
-    return children, inputs, nodes[:, THRESHOLD], np.zeros(len(nodes), bool), nodes[:, N_FIELDS:]
+    return (
+        children,
+        inputs,
+        nodes[:, THRESHOLD],
+        np.zeros(len(nodes), bool),
+        nodes[inputs < 0, N_FIELDS:],
+    )
 
 
 def _dense_ranks(data: Dataset, columns: Indices) -> tuple[Floats, Indices]:
@@ -145,14 +151,18 @@ def _sparse_ranks(data: Dataset, columns: Indices) -> Any:
     values = fill_sparse(data, columns)
     values.eliminate_zeros()
     values.sort_indices()
-    sides, sizes = 2 * entry_columns(values) + (values.data > 0), np.abs(values.data)
-    order = np.lexsort((sizes, sides))
-    sides, sizes = sides[order], sizes[order]
-    steps = np.cumsum(np.diff(sizes, prepend=0) != 0)
-    ranks = np.empty(len(order), dtype=np.float32)
-    ranks[order] = (steps - steps[np.searchsorted(sides, sides)] + 1) * (sides % 2 * 2 - 1)
-    places = (
-        values.indices.astype(np.int32),
-        values.indptr.astype(np.int32),
-    )  # As scikit-learn needs.
+    ranks = np.empty(values.nnz, dtype=np.float32)
+
+    def rank(part: slice) -> None:
+        starts = values.indptr[part.start : part.stop + 1]
+        own = values.data[starts[0] : starts[-1]]
+        sides = 2 * np.repeat(np.arange(len(starts) - 1), np.diff(starts)) + (own > 0)
+        order = np.lexsort((np.abs(own), sides))
+        sides, steps = sides[order], np.cumsum(np.diff(own[order], prepend=0) != 0)
+        outwards = steps - steps[np.searchsorted(sides, sides)] + 1
+        ranks[starts[0] + order] = np.copysign(outwards, own[order])
+
+    data.each_block(rank, len(columns))
+    # scikit-learn's trees need these types.
+    places = values.indices.astype(np.int32), values.indptr.astype(np.int32)
     return sparse.csc_array((ranks, *places), shape=values.shape)

@@ -47,6 +47,9 @@ def grow_tree(
     to the total numbered by its slot. A node's input is a place in `columns`, or -1 in a leaf. Its
     gain is the weighted impurity that it removes, and its values are its first totals over its
     weight.
+
+    It is one long function because Numba counts references to every array that a call passes,
+    which made the trees twice as slow.
     """
     starts, entry_rows, entry_ranks = sparse
     n_rows, is_sparse, n_slots, n_drawn = len(weights), len(starts) > 0, 0, 0
@@ -101,7 +104,7 @@ def grow_tree(
             place = inputs[pick]
             inputs[pick], inputs[np.uintp(draw)] = inputs[np.uintp(draw)], place
             column, count = np.uintp(columns[place]), len(node)
-            if is_sparse:
+            if is_sparse:  # Find the node's entries, by a pass over the column or by bisection.
                 first, stop, count = starts[column], starts[column + np.uintp(1)], 0
                 if stop - first <= _LOOKUP_COST * len(node):
                     for entry in range(first, stop):
@@ -133,6 +136,7 @@ def grow_tree(
                 marks[key >> np.uintp(6)] |= np.uint64(1) << (key & np.uintp(63))
                 groups |= np.uint64(1) << (key >> np.uintp(shift) & np.uintp(63))
 
+            # Read the keys back in order, and rate a cut after each.
             side, on_left, left_sum, left_squares, right_squares = -1, 0.0, 0.0, 0.0, 0.0
             while groups:
                 first_word = np.intp(trailing_zeros(groups)) << (shift - 6)

@@ -214,14 +214,15 @@ def _merge(planes: Array, at: int, source: Array, start: int) -> None:
 
 
 @kernel
-def _read_numbers(digits: Array, n_digits: int, bit: int, numbers: Array) -> None:
-    """One row's number in each subset, from planes that hold its binary digits."""
+def _read_numbers(digits: Array, n_digits: int, n_rows: int, numbers: Array) -> None:
+    """Each row's number in each subset, from planes that hold its binary digits."""
     for lane in range(0, BATCH, LANES):
-        number = splat(0)
-        for digit in range(n_digits):
-            is_on = both(shift_down(load(digits, digit * BATCH + lane), splat(bit)), splat(1))
-            number = either(number, shift_up(is_on, splat(digit)))
-        store(numbers, lane, number)
+        for bit in range(n_rows):
+            number, shift = splat(0), splat(WORD - 1 - bit)
+            for digit in range(n_digits - 1, -1, -1):
+                is_on = shift_down(shift_up(load(digits, digit * BATCH + lane), shift), splat(31))
+                number = either(shift_up(number, splat(1)), is_on)
+            store(numbers, bit * BATCH + lane, number)
 
 
 @kernel
@@ -238,7 +239,7 @@ def _workspace(sides: Arrays) -> Arrays:
     most = 0
     for tree in range(len(first_splits) - 1):
         most = max(most, first_splits[tree + 1] - first_splits[tree])
-    return _planes(most // 2 + 1), _planes(2 * most + 1)
+    return _planes(most // 2 + 1), _planes(2 * most + 2)
 
 
 @kernel
@@ -285,27 +286,72 @@ def sum_true_shares(
 
 
 @kernel
-def _number_leaves(reach: Array, ends: Indices, n_digits: int, present: int, digits: Array) -> None:
-    """Planes with the binary digits of each row's place among `ends`.
+def plan_boundaries(
+    children: Indices, roots: Indices, numbers: Indices, features: Indices, leaves: Indices
+) -> Indices:
+    """The steps of `_number_leaves`, one per split. It fills `leaves` from left to right.
 
-    In Gray's code, one digit flips from each leaf to the next, for all the rows of later leaves.
+    Boundary i of a tree lies before its leaf i. A step holds the planes of the boundaries before,
+    within and after a split's leaves, the feature's switches, and the split within its tree.
     """
-    for digit in range(n_digits):
-        _fill(digits, digit * BATCH, 0)
-    for lane in range(0, BATCH, LANES):
-        later = splat(present)
-        for end in range(1, len(ends)):
-            later = differ(later, load(reach, ends[np.uintp(end - 1), 0] + lane))
-            at = count_bits((end - 1) & ~end) * BATCH + lane
-            store(digits, at, differ(load(digits, at), later))
-        for at in range((n_digits - 2) * BATCH + lane, -1, -BATCH):
-            store(digits, at, differ(load(digits, at), load(digits, at + BATCH)))
+    n_leaves, firsts = np.ones(len(children), np.intp), np.zeros(len(children), np.intp)
+    for node in range(len(children) - 1, -1, -1):
+        if children[node, 0] >= 0:
+            n_leaves[node] = n_leaves[children[node, 0]] + n_leaves[children[node, 1]]
+    steps, n_steps = np.empty((len(features), 5), np.uint32), 0
+    for tree in range(len(roots) - 1):
+        # Breadth first, so that no step has to wait for the one before it.
+        queue, first_leaf = [roots[tree]], n_steps + tree
+        for turn in range(roots[tree + 1] - roots[tree]):
+            node = queue[turn]
+            left, right, first = children[node, 0], children[node, 1], firsts[node]
+            if left < 0:
+                leaves[first_leaf + first] = numbers[node]
+                continue
+            firsts[left], firsts[right] = first, first + n_leaves[left]
+            queue.append(left)
+            queue.append(right)
+            step, n_steps = steps[n_steps], n_steps + 1
+            step[0], step[1] = first * BATCH, firsts[right] * BATCH
+            step[2], step[3] = (first + n_leaves[node]) * BATCH, features[numbers[node]] * LANES
+            step[4] = (numbers[node] - numbers[roots[tree]]) * 2 * LANES
+    return steps
+
+
+@kernel
+def _number_leaves(
+    steps: Indices, fetched: Array, word: int, switches: Array, later: Array, digits: Array
+) -> None:
+    """Planes with the binary digits of each row's leaf, counted from the left.
+
+    `later` holds the rows that end after each boundary; the caller sets the first and the last. A
+    row's digit d is the parity of the multiples of 2**d among the boundaries that it has passed.
+    """
+    for step in range(len(steps)):
+        before, own, after = steps[step, 0], steps[step, 1], steps[step, 2]
+        at, switch = steps[step, 4] + word, load(switches, steps[step, 3])
+        plain, shuffled = load_splat(fetched, at), load_splat(fetched, at + LANES)
+        for lane in range(0, BATCH, LANES):
+            left, rows = if_less(switch, splat(0), shuffled, plain), load(later, before + lane)
+            changed = both(left, differ(rows, load(later, after + lane)))
+            store(later, own + lane, differ(rows, changed))
+            switch = shift_up(switch, splat(1))
+    one = two = three = four = splat(0)
+    for digit in range(_n_digits(len(steps)) - 1, -1, -1):
+        at = BATCH << digit
+        while at <= len(steps) * BATCH:
+            one, two = differ(one, load(later, at)), differ(two, load(later, at + LANES))
+            three = differ(three, load(later, at + 2 * LANES))
+            four, at = differ(four, load(later, at + 3 * LANES)), at + (2 * BATCH << digit)
+        for lane, parity in enumerate((one, two, three, four)):
+            store(digits, digit * BATCH + lane * LANES, parity)
 
 
 @kernel
 def sum_leaf_values(
     routes: Arrays,
     sides: Arrays,
+    boundaries: Indices,
     leaf_values: Floats,
     sole_outputs: Indices,
     switches: Array,
@@ -316,35 +362,38 @@ def sum_leaf_values(
 ) -> None:
     """Add to `totals[row, subset, output]` the trees' leaves, in scikit-learn's order.
 
-    `sole_outputs[leaf]` is its only output that is not 0, or -1 if it has several.
+    The leaves are those of `plan_boundaries`. `sole_outputs[leaf]` is its only output that is not
+    0, or -1 if it has several.
     """
-    steps, ends, starts, _, present = routes
-    fetched, reach = _workspace(sides)
-    digits, leaves = _planes(WORD), _planes(1)
+    present, first_splits = routes[4], sides[3]
+    fetched, later = _workspace(sides)
+    digits, leaves = _planes(WORD), _planes(WORD)
     _, n_subsets, n_outputs = totals.shape
-    for tree in range(len(sides[3]) - 1):
+    sums = totals.reshape(-1)
+    for tree in range(len(first_splits) - 1):
         _fetch(sides, choices, tree, first, fetched)
-        start, stop = starts[tree, 0], starts[tree + 1, 0]
-        own = slice(starts[tree, 1], starts[tree + 1, 1])
-        own_ends, values, soles = ends[own], leaf_values[own], sole_outputs[own]
-        n_digits = _n_digits(len(own_ends) - 1)
+        steps = boundaries[first_splits[tree] : first_splits[tree + 1]]
+        first_leaf, n_digits = first_splits[tree] + tree, _n_digits(len(steps))
+        values, soles = leaf_values[first_leaf:].reshape(-1), sole_outputs[first_leaf:]
+        _fill(later, (len(steps) + 1) * BATCH, 0)
         for word in range(first, last):
-            _fill(reach, 0, present[word])
+            _fill(later, 0, present[word])
             _look_ahead(sides, choices, tree, word, first, last)
-            _fall(steps, start, stop, fetched, word - first, switches, reach)
-            _number_leaves(reach, own_ends, n_digits, present[word], digits)
+            _number_leaves(steps, fetched, word - first, switches, later, digits)
+            _read_numbers(digits, n_digits, count_bits(present[word]), leaves)
             for bit in range(count_bits(present[word])):
-                _read_numbers(digits, n_digits, bit, leaves)
-                row = np.uintp(word * WORD + bit)
+                at, own = np.uintp((word * WORD + bit) * n_subsets), np.uintp(bit * BATCH)
+                if n_outputs == 1:
+                    for place in range(np.uintp(n_subsets)):
+                        sums[at + place] += values[np.uint32(leaves[own + place])]
+                    continue
                 for subset in range(n_subsets):
-                    leaf = np.uintp(leaves[subset])
-                    if n_outputs == 1:
-                        totals[row, subset, 0] += values[leaf, 0]
-                    elif soles[leaf] >= 0:
-                        totals[row, subset, soles[leaf]] += values[leaf, soles[leaf]]
-                    else:
-                        for output in range(n_outputs):
-                            totals[row, subset, output] += values[leaf, output]
+                    leaf = leaves[bit * BATCH + subset]
+                    sole = soles[leaf]
+                    for output in range(max(sole, 0), n_outputs if sole < 0 else sole + 1):
+                        totals[word * WORD + bit, subset, output] += values[
+                            leaf * n_outputs + output
+                        ]
 
 
 @kernel
@@ -391,8 +440,8 @@ def elect_classes(
         leaders = _leaders(
             counters[(word - first) * n_classes * n_digits * BATCH :], n_classes, n_digits
         )
-        for bit in range(count_bits(present[word])):
-            _read_numbers(leaders, _n_digits(n_classes - 1), bit, winners[word * WORD + bit])
+        own = winners[word * WORD :].reshape(-1)
+        _read_numbers(leaders, _n_digits(n_classes - 1), count_bits(present[word]), own)
 
 
 @kernel
@@ -402,15 +451,15 @@ def _leaders(counters: Array, n_classes: int, n_digits: int) -> Array:
     leaders = _planes(n_label_digits)
     for label in range(1, n_classes):
         for lane in range(0, BATCH, LANES):
-            rival = label * n_digits * BATCH + lane
+            other = label * n_digits * BATCH + lane
             ahead = splat(0)
             for digit in range(n_digits):
-                theirs = load(counters, rival + digit * BATCH)
+                theirs = load(counters, other + digit * BATCH)
                 unequal = differ(theirs, load(counters, digit * BATCH + lane))
                 ahead = differ(ahead, both(unequal, differ(ahead, theirs)))
             for digit in range(n_digits):
                 best = load(counters, digit * BATCH + lane)
-                change = both(ahead, differ(best, load(counters, rival + digit * BATCH)))
+                change = both(ahead, differ(best, load(counters, other + digit * BATCH)))
                 store(counters, digit * BATCH + lane, differ(best, change))
             for digit in range(n_label_digits):
                 old = load(leaders, digit * BATCH + lane)

@@ -101,8 +101,9 @@ class ShuffledForest:
         """Class probabilities, or the one outcome, of shape (n_masks, n_rows, n_outputs)."""
         values = self._forest.leaf_values
         totals = np.zeros((self._n_rows, len(masks), values.shape[1]))
-        extras = values, self._sole_outputs
-        self._run(kernels.sum_leaf_values, extras, masks, choices, totals, totals[:WORD].nbytes)
+        self._run(
+            kernels.sum_leaf_values, self._boundaries, masks, choices, totals, totals[:WORD].nbytes
+        )
         totals /= self._forest.n_trees
         return totals.transpose(1, 0, 2)
 
@@ -122,6 +123,14 @@ class ShuffledForest:
         _, ends, starts, *_ = self._routes
         routes = np.repeat(np.arange(len(starts) - 1), np.diff(starts[:, 1]))
         return self._forest.leaf_values[ends[:, 1], routes % self._forest.leaf_values.shape[1]]
+
+    @cached
+    def _boundaries(self) -> Arrays:
+        forest = self._forest
+        leaves = np.empty(len(forest.leaf_values), dtype=np.intp)
+        shape = forest.children, forest.roots, forest.numbers, self._split_features
+        steps = kernels.plan_boundaries(*shape, leaves)
+        return steps, forest.leaf_values[leaves], self._sole_outputs[leaves]
 
     @cached
     def _sole_outputs(self) -> Indices:
