@@ -116,7 +116,14 @@ def test_measures_equal_scikit_learn_scorers(scoring):
 
 @pytest.mark.parametrize(
     ("labels", "positive"),
-    [([1, 2], 1), ([2, 1], 1), ([-1, 1], 1), ([True, False], True), (["well", "ill"], "ill")],
+    [
+        ([1, 2], 1),
+        ([2, 1], 1),
+        ([-1, 1], 1),
+        ([True, False], True),
+        (["well", "ill"], "ill"),
+        ([3, 2], 2),
+    ],
 )
 def test_f1_scores_the_class_that_scikit_learn_does(labels, positive):
     rng = np.random.default_rng(3)

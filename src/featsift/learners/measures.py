@@ -37,10 +37,9 @@ class Measure:
 
 def _positive_label(outcome: Outcome) -> Any:
     """Label 1, as in scikit-learn. If there is none, the class that sensitivity refers to."""
-    labels = np.sort(outcome.classes)
-    if 1 in labels.tolist():
-        return labels[labels.tolist().index(1)]
-    return labels[replace(outcome, classes=labels).positive_class(None)]
+    if 1 in (labels := outcome.classes.tolist()):
+        return labels[labels.index(1)]
+    return labels[outcome.positive_class(None)]
 
 
 def _f1_errors(predictions: Array, outcome: Outcome) -> Floats:

@@ -1,16 +1,21 @@
 """The leave-one-out error of k nearest neighbours."""
 
 from copy import copy
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from featsift.data.dataset import Dataset
-from featsift.data.outcomes import Measurement
 from featsift.data.sparse_columns import find_sparse_columns, scale_sparse
 from featsift.data.standardise import Standardiser
-from featsift.learners.measures import MEASURES, Scoring, check_scoring, standard_errors
+from featsift.learners.measures import (
+    MEASURES,
+    Scoring,
+    check_scoring,
+    standard_errors,
+    without_names,
+)
 from featsift.learners.neighbour_kernels import predict_left_out
 from featsift.learners.objective import Objective
 from featsift.runtime.arrays import NO_INDICES, Floats, Indices, Masks
@@ -48,9 +53,9 @@ class NeighbourError(Objective):
         self.columns, self.kept = columns, kept
         self._measure = MEASURES[check_scoring(scoring, data.outcome)]
         self.measure = self._measure.label
-        self._given, outcome = data.outcome, data.outcome.by_first_row()
+        self._given, outcome = data.outcome.values, without_names(data.outcome, scoring)
         self._order = np.argsort(outcome.values, kind="stable")
-        self._truth = outcome.take(self._order)
+        self._truth: Any = outcome.take(self._order)
 
         searched = np.concatenate([kept, columns])
         bits = np.maximum(np.arange(len(searched)) - len(kept), -1)
@@ -119,7 +124,9 @@ class NeighbourError(Objective):
     def predict(self, masks: Masks) -> Floats:
         """Each row's left-out class number or outcome, of shape (n_masks, n_rows)."""
         found = self._predict_sorted(masks)[:, np.argsort(self._order)]
-        return pd.unique(self._given.values)[found.astype(int)] if len(self._class_ends) else found
+        if not len(self._class_ends):
+            return found
+        return self._given[self._order[self._class_ends - 1]][found.astype(np.intp)]
 
     def _predict_sorted(self, masks: Masks) -> Floats:
         masks = np.ascontiguousarray(masks)
@@ -135,9 +142,9 @@ class NeighbourError(Objective):
             predict(slice(None))
         else:
             thread_slices(predict, len(masks), step=int(_WORK_PER_CALL / work))
-        if not isinstance(truth := self._truth, Measurement):
+        if len(self._class_ends):
             return predictions[:, :n_rows]
-        return predictions[:, :n_rows].astype(np.float64) * truth.spread + truth.centre
+        return predictions[:, :n_rows].astype(np.float64) * self._truth.spread + self._truth.centre
 
 
 def _owned_by(bits: range, owners: Indices) -> tuple[Indices, Indices]:

@@ -21,7 +21,7 @@ from featsift.methods.diagnostics import Diagnostics
 from featsift.methods.front import Front
 from featsift.methods.job import Job
 from featsift.methods.prefixes import prefix_front
-from featsift.runtime.arrays import Array, Indices
+from featsift.runtime.arrays import Array
 from featsift.runtime.options import check_count
 from featsift.runtime.pace import announcing_long_work
 from featsift.runtime.progress import should_stop
@@ -151,11 +151,10 @@ class Selector(SelectorMixin, BaseEstimator):
 
     @abstractmethod
     def _search(self, job: Job) -> Front:
-        """Find subsets of the job's data, each with its kept features."""
+        """Find subsets of the job's data, each with its kept features.
 
-    def _choose(self) -> Indices:
-        """The subset to take when no size is given."""
-        return self.front_.smallest_good_subset()
+        A method that has its own rule for the size sets the front's `choice`.
+        """
 
     def _check_options(self) -> None:
         """Refuse bad options before any work. Subclasses extend this."""
@@ -205,7 +204,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _select(self, size: int | None) -> None:
         if size is None:
-            chosen = self._choose() if len(self.front_) > 1 else self.front_.subsets[0]
+            chosen = self.front_.smallest_good_subset()
         else:
             size = min(size, self.max_features or size)
             chosen = self._allowed if size > len(self._allowed) else self.front_.subset(size)

@@ -196,6 +196,3 @@ def thread_slices(
     n_parts = min(-(-n_items // (max(step, 1) * abreast)) * abreast, n_items)
     parts = [slice(i * n_items // n_parts, (i + 1) * n_items // n_parts) for i in range(n_parts)]
     thread_map(task, parts, stage=stage)
-
-
-spread = thread_slices

@@ -140,7 +140,8 @@ class RFECV(_Eliminator):
         scorer = make_scorer(scoring, outcome)
 
         def score(model: Any, values: Any, rows: Indices) -> float:
-            if measure is None:
+            # F1's class is settled on all rows, and not in each fold.
+            if measure is None or scoring == "f1":
                 return scorer(model, values, outcome.labels[rows])
             # Unlike scikit-learn's, these do not warn of a fold that lacks a small class.
             predicted = as_values(model.predict(values), outcome)

@@ -154,7 +154,7 @@ def _match_columns(model: Any, data: Dataset, frame: pd.DataFrame | None) -> tup
 
 
 def _in_model_classes(truth: Outcome, model: Any) -> Outcome:
-    if truth.classes is None:
+    if not truth.n_classes:
         return truth
     known = np.asarray(getattr(model, "classes_", truth.classes))
     numbers = {label: number for number, label in enumerate(known.tolist())}
