@@ -109,7 +109,7 @@ def test_any_estimator_and_scorer():
     selector.set_params(population_size=10, n_evaluations=200).fit(X, y)
     assert selector.get_support(indices=True).tolist() == [1, 3]
     with pytest.raises(InputError, match="Ridge does not suit a classification"):
-        selector.fit(X, X[:, 0] > 0)
+        selector.set_params(scoring=None).fit(X, X[:, 0] > 0)
 
 
 def test_tall_table_is_sampled_with_a_notice():
