@@ -21,11 +21,14 @@ IDS = ["S1", "S-2", "S10"]
         "{}_Aligned.sortedByCoord.out.bam",
         "LFQ intensity {}",
         "{}_L001_counts",
+        "GSM4#_{}.CEL.gz",
+        "[#] {}.raw.PG.Quantity",
+        "/data/run#/{}",
         "Abundance: {} (norm)",
     ],
 )
 def test_a_name_is_found_in_paths_and_shared_text_either_way_round(form):
-    names = [form.replace("{}", name) for name in IDS]
+    names = [form.replace("{}", name).replace("#", str(i)) for i, name in enumerate(IDS)]
     assert find_names(IDS, ["gene", *names[::-1]]) == {"S1": 3, "S-2": 2, "S10": 1}
     assert list(find_names(names[:1], IDS, examples=names).values()) == [0]
 
@@ -41,6 +44,7 @@ def test_a_name_is_found_in_paths_and_shared_text_either_way_round(form):
         ("HLA-A", "HLA.A"),
         ("X1.2.diol", "1,2-diol"),
         ("ENSG0001.4", "ENSG0001.12"),
+        ("P-01", "P_01"),
         ("TP53", "tp53"),
     ],
 )
@@ -53,6 +57,7 @@ def test_respellings(wanted, found):
     [
         (["CD4+"], ["CD4-"]),
         (["a.b"], ["a-b", "a b"]),
+        (["S1"], ["day0_S1", "day7_S1", "day0_S2"]),
         (["S1", "S2", "S3"], ["T1", "T2", "T3"]),
         (["S1", "S2", "S3"], ["S11", "S21", "S31"]),
         (["1", "2", "3"], ["plate_1", "plate_2", "plate_3"]),
@@ -76,7 +81,7 @@ def test_of_several_quantities_only_a_known_one_is_chosen():
 
     assert find_names(IDS, columns("Peptides", "Intensity", "LFQ intensity"))["S1"] == 6
     assert find_names(IDS, columns("Peptides", "Intensity"))["S1"] == 3
-    with pytest.raises(InputError, match="'after S1', 'before S1'"):
+    with pytest.raises(InputError, match="'after S-2', 'before S-2'"):
         find_names(IDS, columns("after", "before"))
 
 

@@ -194,6 +194,14 @@ def test_flagged_proteins_and_diagnostics_are_left_out(read):
     assert len(read(WIDE.assign(**spacing), keep=list(spacing)).feature_names) == 4
 
 
+def test_a_subject_written_once_holds_for_the_rows_below(read):
+    patients = [f"P{row // 2}" for row in range(N)]
+    once = WIDE.assign(patient=[name * (row % 2 == 0) for row, name in enumerate(patients)])
+    assert read(once).groups.tolist() == patients
+    assert read(GENES.iloc[:, ::-1].to_csv(), samples=once).groups.tolist() == patients[::-1]
+    assert read(WIDE.assign(patient=[*IDS[:8], "", "", "", "x"])).groups is None
+
+
 def test_a_gene_named_like_the_outcome_gets_a_note(read):
     table = read(GENES.to_csv(), samples=SHEET.rename(columns={"dx": "g1"}), target="g1")
     assert table.feature_names == ["g0", "g2"]
@@ -229,6 +237,7 @@ def test_dates_are_not_guessed(read):
 @pytest.mark.parametrize("labels", [["3.1", "3.10"], ["1", "01"]])
 def test_classes_that_are_equal_as_numbers_stay_apart(read, labels):
     assert read(WIDE.assign(dx=labels * 6)).y.tolist() == labels * 6
+    assert read(GENES.to_csv() + ",".join(["dx", *labels * 6])).y.tolist() == labels * 6
     assert read(WIDE.assign(dx=["1", "1.0", "2"] * 4)).y.tolist() == [1, 1, 2] * 4
 
 
@@ -260,6 +269,7 @@ def test_paired_labels_are_two_classes_in_pairs(read):
     "frame",
     [
         LONG,
+        LONG.assign(dx=LONG["dx"].where(LONG["gene"] == "g1")),
         LONG.sample(frac=1, random_state=0).sort_values("gene", kind="stable"),
         LONG.set_axis(["who", "dx", "what", "reading"], axis=1),
         LONG.rename(columns={"gene": "Assay", "value": "NPX"}).assign(

@@ -27,11 +27,11 @@ _QUANTITIES = ["lfq", "normali[sz]ed", "intensity|abundance|quantity|area", "cou
 
 
 def _plain(name: str) -> str:
-    """One spelling for equal numbers, a file and its sample, and versions of an Ensembl id."""
+    """One spelling for equal numbers, a file and its sample, Ensembl's versions, a-b and a_b."""
     if number := _NUMBER.fullmatch(name):
         return f"{float(f'{number[1]}.{number[2]}'):.12g}" if number[2] else number[1]
     file = "." in name and _FILE.fullmatch(name)
-    return fold(file[1] or file[2] if file else name)
+    return re.sub(r"(?<=\w)[-_ ](?=\w)", ".", fold(file[1] or file[2] if file else name))
 
 
 def _as_in_r(name: str) -> str:
@@ -100,38 +100,40 @@ def link_names(
         if (share := max((link.share for link in links.values()), default=1)) >= enough:
             return links
     for spell, (a, b) in product((str, _plain), links if share <= 0.5 else ()):
-        improve((a, b), _link_by_affix(ours[a], theirs[b], spell))
+        names, other_names = list(map(spell, ours[a])), list(map(spell, theirs[b]))
+        improve((a, b), _link_by_affix(names, other_names))
         if both_ways:
-            back = _link_by_affix(theirs[b], ours[a], spell)
+            back = _link_by_affix(other_names, names)
             improve((a, b), Link(back.n_shared, back.other_keys, back.keys))
     return links
 
 
-def strip_affix(name: str, affix: Affix) -> str:
-    """The name inside the affix, or "" if it has another."""
-    name, (before, after) = re.sub(r"\W", ".", fold(name)), affix
-    fits = name.startswith(before) and name.endswith(after)
-    return name[len(before) : len(name) - len(after)] if fits else ""
+def strip_affix(names: Names, affix: Affix = ("", "")) -> list[str]:
+    """The names inside the affix, in which 0 stands for any number. "" for one that has another."""
+    pattern = re.compile("(.+?)".join(re.escape(part).replace("0", r"\d+") for part in affix))
+    found = (pattern.fullmatch(re.sub(r"[\W_]", ".", fold(name))) for name in names)
+    return [one[1] if one else "" for one in found]
 
 
-def _link_by_affix(names: Names, bare: Names, spell: Callable[[str], str]) -> Link:
+def _link_by_affix(names: Names, bare: Names) -> Link:
     """Find the `bare` names as whole words inside the others, all with the same text around."""
-    whole, keys = ([strip_affix(spell(name), ("", "")) for name in side] for side in (names, bare))
+    whole, keys = strip_affix(names), strip_affix(bare)
     whole = ["" if _NUMBER.fullmatch(name) else name for name in whole]  # 405.5 is no 405.
     # A small number is inside many names by chance.
-    probes = [key for key in keys[:: len(keys) // 10 + 1] if not re.fullmatch(r"\d{0,2}", key)]
+    probes = [key for key in keys[:: len(keys) // 10 + 1] if re.search(r"[^\d.]|\d{3}", key)]
+    around = (f".{name}.".partition(f".{key}.") for key in probes for name in whole if key in name)
+    affixes = {(f"{a}."[1:], f".{b}"[:-1]) for a, key, b in around if key and a + b}
     links = []
-    for affix in sorted({n.partition(key)[::2] for key in probes for n in whole if key in n}):
-        if any(affix) and not (affix[0][-1:].isalnum() or affix[1][:1].isalnum()):
-            link = Link.of([strip_affix(name, affix) for name in whole], keys, affix)
-            is_usual = sum(map(bool, link.keys)) > max(len(names) / 2, 1)
-            # Beside a plain `a`, `a_sd` is something else.
-            is_other = not set(link.keys).isdisjoint(filter(None, whole))
-            links += [link] * (link.share > 0.5 and (link.n_shared > 2 or is_usual) > is_other)
+    for affix in sorted({(re.sub(r"\d+", "0", a), re.sub(r"\d+", "0", b)) for a, b in affixes}):
+        link = Link.of(strip_affix(whole, affix), keys, affix)
+        is_usual = link.n_shared > 2 or sum(map(bool, link.keys)) > max(len(names) / 2, 1)
+        # Beside a plain `a`, `a_sd` is something else.
+        if link.share > 0.5 and is_usual and set(link.keys).isdisjoint(filter(None, whole)):
+            links.append(link)
     for quantity in _QUANTITIES:
         links = [link for link in links if re.search(quantity, str(link.affix))] or links
     if len(links) > 1:
-        rivals = [names[i] for link in links for i in list(link.pairs())[:1]]
+        rivals = [names[link.keys.index(min({*link.keys} & {*keys} - {""}))] for link in links]
         raise InputError(
             f"The names {listed(bare, 3)} each fit several others, such as {listed(rivals)}. "
             "Write them in full, as the wanted ones are spelled."

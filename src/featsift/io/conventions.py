@@ -14,7 +14,8 @@ ROW_NUMBER = re.compile(
 )
 DATE = re.compile(
     r"(?i:(.*[^a-z])?(\w*(run|birth|visit|start|end|ion|sample))?(date(time)?|datum|fecha|dob|dt"
-    r"|timestamp|born|(collect|sampl|receiv|enroll|admitt|acquir|creat)ed)([^a-z].*)?)|.*[a-z]Date"
+    r"|timestamp|born|birthday|taken|(collect|sampl|receiv|enroll|admitt|acquir|creat)ed)"
+    r"([^a-z].*)?)|.*[a-z]Date"
 )
 MISSING_OUTCOMES = [-9, -99, -999, -9999]
 
@@ -46,7 +47,5 @@ LONG_FEATURE = re.compile(
     r"|(bio)?marker|taxon|species|genus|otu|asv|variable|parameter|target|test|wavelength|olink)s?"
     r".?(id|name|symbol|group)?|name|key|symbol"
 )
-LONG_VALUES = [
-    re.compile(rf"(?i)(.*[ _.])?({names})s?")
-    for names in ["npx|value|result", "intensity|abundance|expression|count|quantity|area|c[tq]"]
-]
+_VALUES = ["npx|value|result", "intensity|abundance|expression|count|quantity|area|c[tq]", "tpm"]
+LONG_VALUES = [re.compile(rf"(?i)(.*[ _.])?({names})s?") for names in _VALUES]

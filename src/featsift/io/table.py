@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -213,14 +213,10 @@ def read_table(
     )
     sheet = None
     if samples:
-        sheet_options = Options(
-            encoding,
-            decimal,
-            worksheet=samples_worksheet,
-            all_labels=True,
-            layout=Layout(like.encoding),
-        )
-        sheet = read_source(Path(samples), sheet_options)
+        labelled = Options(encoding, decimal, all_labels=True, layout=Layout(like.encoding))
+        sheet = read_source(Path(samples), replace(labelled, worksheet=samples_worksheet))
+        subjects.fill_down(sheet)
+    subjects.fill_down(source)
     source.layout.sample_id, source.layout.text_as_missing = sample_id, text_as_missing
     source.layout.n_unnamed_columns = len(source.grid.header) if no_header else None
     if not sample_id and like.sample_id in (sheet or source).names():

@@ -7,7 +7,7 @@ the longest run of numeric columns goes to it as one long column, and `csv` spli
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, partial
 from itertools import chain, islice
 from operator import call
@@ -48,9 +48,17 @@ def split_record(number: int, line: str, following: Lines, separator: str) -> li
 
 
 def read_body(
-    lines: Lines, header: list[str], separator: str, decimal: str | None, labels: list[int]
+    lines: Lines,
+    header: list[str],
+    separator: str,
+    decimal: str | None,
+    labels: list[int],
+    label_rows: Collection[str],
 ) -> Grid:
-    """Read the rows under `header`. The columns at `labels`, 0 first, keep their spelling."""
+    """Read the rows under `header`. The columns at `labels`, 0 first, keep their spelling.
+
+    So do the rows whose first cell, in lower case, is among the `label_rows`.
+    """
     width = len(header)
     bounds = [*labels, width]
     gap = np.diff(bounds).argmax()
@@ -79,7 +87,11 @@ def read_body(
         return list(islice(batches, _BATCHES_PER_ROUND))
 
     def convert(batch: _Batch) -> tuple[list[str], _Run]:
-        return batch[0], _convert(batch[1], separator, decimal)
+        numbers, words = _convert(batch[1], separator, decimal)
+        for row, name in enumerate(batch[0][:: len(edges)] if run else ()):
+            if name.strip().casefold() in label_rows:
+                words.update(enumerate(map(clean, batch[1][row].split(separator)), row * len(run)))
+        return batch[0], (numbers, words)
 
     # In each round, one thread does what must go in order while the others convert.
     batches = _batches(lines, width, run, separator)

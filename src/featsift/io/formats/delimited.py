@@ -49,7 +49,8 @@ def read_delimited(lines: Lines, options: Options, separator: str | None = None)
         header.pop()
     decimal = settle_decimal([c for row in rows for c in enumerate(row[:2000])], separator, options)
     labels = _label_columns(header, rows, decimal, options)
-    source = tidy(read_body(chain(body, lines), header, separator, decimal, labels), notes)
+    grid = read_body(chain(body, lines), header, separator, decimal, labels, options.label_names)
+    source = tidy(grid, notes)
     source.layout.separator, source.layout.decimal = separator, decimal
     return source
 

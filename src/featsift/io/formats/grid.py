@@ -79,6 +79,12 @@ class Grid:
         placed = sparse.csc_array((codes, (rows[at], columns[at])), shape=numbers.shape)
         return replace(self, header=header, numbers=numbers, codes=placed)
 
+    def copy_rows(self, column: int, rows: Array) -> None:
+        """Give each cell of a column the content of the cell in another row."""
+        self.numbers[:, column] = self.numbers[rows, column]
+        parts = self.codes[:, :column], self.codes[:, [column]][rows], self.codes[:, column + 1 :]
+        self.codes = sparse.hstack(parts, format="csc")
+
     def spelled(self) -> list[int]:
         """Return the columns that store any text."""
         return np.flatnonzero(np.diff(self.codes.indptr)).tolist()

@@ -13,7 +13,8 @@ from featsift.runtime.arrays import Floats, as_dense
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
 _YEAR_LAST = r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d\d){1,2}"
 _is_date = re.compile(
-    rf"(?i)(?:[a-z]+, )?(?:{_YEAR_LAST}|(19|20)\d\d([-/.年]\d\d?){{1,2}}(月\d\d?日)?|\d\d?/\d{{4}}"
+    rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_YEAR_LAST}"
+    r"|(19|20)\d\d([-/.年]\d\d?){1,2}(月\d\d?日)?|\d\d?/\d{4}"
     rf"|\d\d?(th|st|nd|rd)?[-/. ]*{_MONTH}([-/., ]*\d{{2,4}})?|{_MONTH}[-/. ]+[\d, ]+"
     r"|\d\d?:\d\d:\d\d)([T ,]+\d\d?:\d\d.*)?"
 ).fullmatch
@@ -32,12 +33,8 @@ def find_dates(grid: Grid) -> set[int]:
         is_named = conventions.DATE.fullmatch(grid.header[j])
         if is_named or (len(large) <= _FEW_COLUMNS and len(grid) >= _ENOUGH_ROWS):
             values = pd.Series(grid.values(j)).dropna()
-            is_valid = (
-                values.between(*_DIGITS)
-                & (values % 10_000).between(101, 1231)
-                & (values % 100 < 32)
-            )
-            if is_named or ((values.between(*_SERIAL) | is_valid) & (values % 1 == 0)).all():
+            is_day = (values % 10_000).between(101, 1231) & (values % 100).isin(range(1, 32))
+            if is_named or (values.between(*_SERIAL) | values.between(*_DIGITS) & is_day).all():
                 found.add(j)
     return found
 

@@ -43,6 +43,7 @@ def identify_samples(
 ) -> list[int]:
     """Join the sheet and settle the samples' ids. Return the data's id columns."""
     header = source.grid.header
+    source.notes += sheet.notes if sheet else []
     if sheet is not None and sheet.target is None:
         sample_id = _join_by_id(source, sheet.grid, sample_id)
     elif sample_id:
@@ -128,4 +129,3 @@ def _join_by_order(source: Source, outcome: Source) -> None:
     source.sheets.insert(0, outcome.grid)
     source.target = outcome.target
     source.categorical |= outcome.categorical
-    source.notes += outcome.notes

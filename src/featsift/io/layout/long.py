@@ -40,6 +40,7 @@ def pivot_if_long(
     # A name is better than an id, unless two features share it.
     named.sort(key=lambda j: (free[j] != like.feature_column, free[j].lower().endswith("id")))
     features = [j for j in named if j in repeating or like.value_column] or labels
+    is_told = pd.notna(grid.labels(outcome[0])) if outcome else np.zeros(len(grid), bool)
     trouble = ""
     for sample, feature in product(samples or (labels if outcome or named else []), features):
         rows, columns = codes[sample], codes[feature]
@@ -47,9 +48,12 @@ def pivot_if_long(
         values = [j for j in numeric if j not in fixed and _strays(codes[j], columns).any()]
         values = [j for j in numeric if free[j] == like.value_column] or values
         known = [j for pattern in LONG_VALUES for j in values if pattern.fullmatch(free[j])]
+        strays = np.zeros(len(grid), bool)
+        if is_told.any():
+            strays[is_told] = _strays(codes[outcome[0]][is_told], rows[is_told])
         # An outcome that varies a lot within samples belongs to the rows, as in a drug screen.
-        strays = _strays(codes[outcome[0]] if outcome else rows, rows)
-        if feature in fixed or strays.mean() > 0.1 or not 0 < len(values) <= _MOST_MEASUREMENTS:
+        is_of_rows = strays.sum() > is_told.sum() / 10
+        if feature in fixed or is_of_rows or not 0 < len(values) <= _MOST_MEASUREMENTS:
             continue
         is_twice = pd.Index(rows * (columns.max() + 1) + columns).duplicated()
         is_full = 2 * len(grid) >= (rows.max() + 1) * (columns.max() + 1)
@@ -58,8 +62,9 @@ def pivot_if_long(
             fault = f"{grid.text(sample)[faults[0]]!r} has more than one {what!r}. Correct that"
             trouble = trouble or (fault if known and named and samples else "")
         elif (known and named) or (len(values) == 1 and (named or is_full)):
-            firsts = np.unique(rows, return_index=True)[1]
-            source.sheets.append(grid.take(firsts, sorted({*fixed, *dropped})))
+            order = np.argsort(~is_told, kind="stable")  # The outcome may be written only once.
+            firsts = order[np.unique(rows[order], return_index=True)[1]]
+            source.sheets.append(grid.take(firsts, sorted({*fixed, *outcome, *dropped})))
             source.sample_ids = list(grid.text(sample)[firsts])
             return _pivot(source, codes, sample, feature, [*known, *values][0], absent)
         elif named:

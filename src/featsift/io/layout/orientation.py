@@ -98,10 +98,8 @@ def _turn(source: Source, like: Layout) -> None:
         facts = list(range(1, source.fact_columns))
     else:
         facts = [j for j in others if _describes_features(grid, j)]
-    if (affix := like.sample_affix) and (
-        marked := [j for j in others if strip_affix(header[j], affix)]
-    ):
-        facts = np.setdiff1d(others, marked).tolist()
+    if like.sample_affix and any(inner := strip_affix(header, like.sample_affix)):
+        facts = [j for j in others if not inner[j]]
     if facts:
         table = pd.DataFrame({header[j]: grid.text(j) for j in facts})
         source.annotations = describe(table)

@@ -29,6 +29,19 @@ class _Repeating(NamedTuple):
     is_convincing: bool
 
 
+def fill_down(source: Source) -> None:
+    """A subject that is written once above its rows, as merged cells are saved, holds for all."""
+    grid = source.grid
+    for j in [j for j, name in enumerate(grid.header[:50]) if _SUBJECT.fullmatch(name)]:
+        text = grid.text(j)
+        named = np.flatnonzero(text != "")
+        n_rows = np.diff([*named, len(grid)])
+        are_ids = len(set(text[named])) >= _MIN_SUBJECTS and not (grid.values(j) % 1 > 0).any()
+        if are_ids and text[0] and (n_rows > 1).mean() > 0.6:
+            grid.copy_rows(j, named.repeat(n_rows))
+            source.notes.append(f"An empty {grid.header[j]!r} was read as the one above it.")
+
+
 def read_groups(source: Source, group: str, argument: str = "group") -> pd.Series:
     return _labels(source, *source.find(group, argument))
 
