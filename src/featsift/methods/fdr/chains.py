@@ -28,7 +28,9 @@ _ROUNDS = *[_Round(4, 8, False)] * 8, _Round(16, 1, False), *[_Round(48)] * 3
 _N_CHAINS, _LEAST_CHAINS = 4, 2
 MOST_TERMS = 100
 _WORKING_FEATURES = 48
-_FACTOR_ODDS = 0.04
+# The variance of the background of weak effects, over the noise's, and the prior of each.
+_BACKGROUNDS = np.array([0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1])
+_BACKGROUND_PRIOR = np.array([6, 1, 1, 1, 1, 1, 1]) / 12
 
 
 def sample_models(
@@ -45,14 +47,17 @@ def sample_models(
 
 
 class _Space:
-    """Here a term's number is its output's times `N_SHAPES`, plus its shape. Factors come last."""
+    """Here a term's number is its output's times `N_SHAPES`, plus its shape."""
 
     def __init__(self, terms: Terms, units: Units, n_outcomes: int) -> None:
         self.terms, self.freedom = terms, units.freedom
-        self.covariates = np.ascontiguousarray(units.basis.T)
+        self.covariates = units.basis.T
+        self.axes = np.ascontiguousarray(np.vstack([self.covariates, terms.factors]))
+        self.dampings = (1 + np.outer(_BACKGROUNDS, terms.excesses)) ** -0.5
         self.n_outputs = terms.values.shape[1]
         self.scanned = terms.values[: FOLDED + 1].reshape(-1, len(units.basis))
         self.squares = np.einsum("ij,ij->i", self.scanned, self.scanned)
+        self.along = np.square(terms.factors @ self.scanned.T)
         # A beta-binomial prior, under which each size is about nine tenths as likely as the last.
         sizes = np.arange(np.clip(self.freedom // 3, 1, MOST_TERMS))
         odds = (sizes + 1) / np.maximum(1.125 * terms.n_tried * n_outcomes + 4 - sizes, 1)
@@ -60,51 +65,74 @@ class _Space:
 
     def run_chain(self, bounds: Bounds, rng: np.random.Generator) -> Indices:
         slots, latent = np.full(len(self.odds), EMPTY), bounds.middle.copy()
-        ridge, factors = np.array([0.5 / EFFECT_SCALE]), self.terms.factors
-        held, draws = factors[:0], [np.empty((0, len(slots)), np.intp)]
+        ridge, draws = np.array([0.5 / EFFECT_SCALE]), [np.empty((0, len(slots)), np.intp)]
         for n_sweeps, boost, is_kept in _ROUNDS:
             if should_stop():
                 break
-            outputs = self._working_set(slots, held, latent, ridge[0])
-            numbers = np.append(
-                outputs[:, None] * N_SHAPES + np.arange(N_SHAPES),
-                self.n_outputs * N_SHAPES + np.arange(len(factors)),
-            )
-            shaped = self.terms.values.transpose(1, 0, 2)[outputs].reshape(-1, len(latent))
+            members, shapes = np.divmod(slots[slots != EMPTY], N_SHAPES)
+            held = self.terms.values[shapes, members]
+            response = latent - (self.covariates @ latent) @ self.covariates
+            damping = self._draw_damping(held, response, ridge[0], rng)
+            outputs = self._working_set(members, held, response, damping, ridge[0])
+            numbers = (outputs[:, None] * N_SHAPES + np.arange(N_SHAPES)).ravel()
+            terms = self.terms.values.transpose(1, 0, 2)[outputs].reshape(len(numbers), -1)
             low, high = (bounds.middle,) * 2 if boost > 1 else (bounds.low, bounds.high)
             problem = Problem(
-                np.concatenate([shaped, factors]),
+                np.ascontiguousarray(self._whiten(terms, damping)),
                 SHARES,
-                self.covariates,
+                self.axes,
+                np.append(np.zeros(len(self.covariates)), damping),
                 self.freedom,
                 low,
                 high,
                 np.minimum(self.odds * boost, 1),
-                np.full(len(factors), _FACTOR_ODDS),
             )
             places = np.where(slots == EMPTY, EMPTY, np.searchsorted(numbers, slots))
-            found = sweep(problem, places, latent, ridge, n_sweeps, rng)
-            slots, held = np.append(numbers, EMPTY)[places], problem.terms[places[places != EMPTY]]
+            found = np.append(numbers, EMPTY)[sweep(problem, places, latent, ridge, n_sweeps, rng)]
+            slots = found[-1]
             if is_kept:
-                is_feature = (found != EMPTY) & (found < len(shaped))
-                draws.append(np.where(is_feature, numbers[found] // N_SHAPES, EMPTY))
+                draws.append(np.where(found == EMPTY, EMPTY, found // N_SHAPES))
         return np.concatenate(draws)
 
-    def _working_set(self, slots: Indices, held: Floats, latent: Floats, ridge: float) -> Indices:
+    def _whiten(self, rows: Floats, damping: Floats) -> Floats:
+        if (damping == 1).all():
+            return rows
+        factors = self.terms.factors
+        return rows + (rows @ factors.T * (damping - 1).astype(rows.dtype)) @ factors
+
+    def _draw_damping(
+        self, held: Floats, response: Floats, ridge: float, rng: np.random.Generator
+    ) -> Floats:
+        """A Gibbs step for the background's variance, given the model."""
+        rows = np.vstack([held, response / (np.linalg.norm(response) or 1)])
+        along = rows @ self.terms.factors.T
+        grams = rows @ rows.T - (along * (1 - np.square(self.dampings))[:, None]) @ along.T
+        grams += np.diag(np.append(np.full(len(held), ridge), 1e-9))
+        own, whole = (np.linalg.slogdet(part)[1] for part in (grams[:, :-1, :-1], grams))
+        levels = np.log(self.dampings).sum(axis=1) - own / 2 - (whole - own) * self.freedom / 2
+        return self.dampings[
+            (levels + np.log(_BACKGROUND_PRIOR) + rng.gumbel(size=len(own))).argmax()
+        ]
+
+    def _working_set(
+        self, members: Indices, held: Floats, response: Floats, damping: Floats, ridge: float
+    ) -> Indices:
         """The model's outputs, and those that would do the most for it by joining or by a swap."""
         size = _WORKING_FEATURES + 2 * len(held)
         if size >= self.n_outputs:
             return np.arange(self.n_outputs)
-        response = latent - (self.covariates @ latent) @ self.covariates
+        held, response = self._whiten(held, damping), self._whiten(response, damping)
         inverse = np.linalg.inv((held @ held.T).astype(np.float64) + ridge * np.eye(len(held)))
         coefficients = inverse @ (held @ response)
         residuals = response - coefficients @ held
         # In units of the noise, a gain in the sum of squares is twice the log of a Bayes factor.
         squares = max(float(response @ residuals), 1e-9 * float(response @ response), 1e-99)
         noise = np.sqrt(squares / self.freedom)
-        crossed = np.vstack([held, residuals / noise], dtype=np.float32) @ self.scanned.T
+        crossed = self._whiten(np.vstack([held, residuals / noise], dtype=np.float32), damping)
+        crossed = crossed @ self.scanned.T
         loadings, products = inverse.astype(np.float32) @ crossed[:-1], crossed[-1]
-        lengths = (self.squares - np.einsum("ij,ij->j", loadings, crossed[:-1])).clip(0)
+        lengths = self.squares - (1 - np.square(damping)).astype(np.float32) @ self.along
+        lengths = (lengths - np.einsum("ij,ij->j", loadings, crossed[:-1])).clip(0)
         lengths += np.float32(ridge)
         cost = np.log(self.freedom / ridge) - 2 * np.log(self.odds[0] * (len(held) + 1) * SHARES[0])
         gains = np.square(products) / lengths - cost
@@ -115,6 +143,5 @@ class _Space:
             after /= lengths + own * np.square(loadings)
             gains = np.maximum(gains, (after - own * np.square(effects)).max(axis=0))
         gains = gains.reshape(-1, self.n_outputs).max(axis=0)
-        members = slots[slots != EMPTY] // N_SHAPES
-        gains[members[members < self.n_outputs]] = np.inf
+        gains[members] = np.inf
         return np.sort(np.argpartition(-gains, size)[:size])

@@ -1,6 +1,6 @@
 """A Gibbs sampler over which terms a linear model holds, with the coefficients integrated out.
 
-The model is `latent = covariates + terms + noise`. Each latent value is known to lie between two
+The model is `latent = random effects + terms + noise`. Each latent value is known to lie between two
 bounds, which covers measurements, ties, classes and censored times alike. A model is a row of
 slots, each empty or holding a term. One step empties a slot and draws what fills it from all the
 terms at once, so a feature and its look-alikes trade places freely.
@@ -29,24 +29,25 @@ class Problem(NamedTuple):
     Attributes
     ----------
     terms : float32 array of shape (n_terms, n_rows)
-        Each feature's shapes in turn, and then the factors, with the covariates projected out.
+        Each feature's shapes in turn, whitened along the `axes`.
     shares : array of shape (n_shapes,)
         The prior share of each shape.
-    covariates : array of shape (n_covariates, n_rows)
-        Orthonormal.
+    axes : array of shape (n_axes, n_rows)
+        Orthonormal directions in which the latent values have a random effect.
+    damping : array of shape (n_axes,)
+        The noise's spread over the whole spread in each: 0 for a covariate, whose effect is free.
     odds : array of shape (n_slots,)
         The prior odds that a given feature joins a model of so many features.
-    factor_odds : array of shape (n_factors,)
     """
 
     terms: Floats
     shares: Floats
-    covariates: Floats
+    axes: Floats
+    damping: Floats
     freedom: int
     low: Floats
     high: Floats
     odds: Floats
-    factor_odds: Floats
 
 
 class _Fit(NamedTuple):
@@ -152,8 +153,8 @@ def _rebuild(fit: _Fit, terms: Floats, squares: Floats, ridge: float) -> None:
 def _regress(fit: _Fit, problem: Problem, latent: Floats) -> float:
     """Bring the fit up to date with the latent values, and return its penalised sum of squares."""
     centred = latent.copy()
-    for covariate in problem.covariates:
-        _add_multiple(centred, -_dot(covariate, latent), covariate)
+    for place, axis in enumerate(problem.axes):
+        _add_multiple(centred, (problem.damping[place] - 1) * _dot(axis, latent), axis)
     single = centred.astype(np.float32)
     for term in range(len(problem.terms)):
         fit.products[term] = _dot(problem.terms[term], single)
@@ -260,17 +261,14 @@ def _weigh_terms(
         reciprocal = 1 / max(fit.lengths[term] + own_length * loadings[term] ** 2, ridge)
         weights[term] = scale * (fit.products[term] + pull * loadings[term]) ** 2 * reciprocal
         penalties[term] = np.sqrt(ridge * reciprocal)
-    n_shaped = n_terms - len(problem.factor_odds)
-    is_held, n_features, n_empty = np.zeros(n_shaped // n_shapes, np.bool_), 0, len(fit.slots)
+    is_held, n_features, n_empty = np.zeros(n_terms // n_shapes, np.bool_), 0, len(fit.slots)
     for place, term in enumerate(fit.slots):
         if term != EMPTY and place != slot:
             weights[term] = penalties[term] = 0
             n_empty -= 1
-            if term < n_shaped and not is_held[term // n_shapes]:
+            if not is_held[term // n_shapes]:
                 is_held[term // n_shapes] = True
                 n_features += 1
-    for term in range(n_shaped, n_terms):
-        penalties[term] *= problem.factor_odds[term - n_shaped]
     for feature in range(len(is_held)):
         odds = _FURTHER_SHAPE_ODDS if is_held[feature] else problem.odds[n_features]
         for shape in range(n_shapes):
@@ -315,11 +313,16 @@ def _draw_latent(
     rng: np.random.Generator,
 ) -> None:
     means = np.zeros(len(latent))
-    for covariate in problem.covariates:
-        _add_multiple(means, _dot(covariate, latent) + noise * rng.standard_normal(), covariate)
     for slot, term in enumerate(slots):
         if term != EMPTY:
             _add_multiple(means, effects[slot], problem.terms[term])
+    for place, axis in enumerate(problem.axes):
+        # Along the axis, the terms' part is unwhitened and the random effect is drawn.
+        damping, whitened = problem.damping[place], _dot(axis, means)
+        share = 1 - damping**2
+        total = damping * whitened + share * _dot(axis, latent)
+        total += noise * np.sqrt(share) * rng.standard_normal()
+        _add_multiple(means, total - whitened, axis)
     for row, mean in enumerate(means):
         # A slice step, which needs no tail probabilities and never rejects.
         reach = np.sqrt((latent[row] - mean) ** 2 + 2 * noise**2 * rng.standard_exponential())

@@ -13,9 +13,9 @@ from featsift.runtime.threads import thread_map
 
 # Of a larger table, the features that say the most on their own are searched.
 MOST_FEATURES, _MOST_CELLS = 20_000, 2**23
-_MOST_FACTORS, _FACTOR_SAMPLE = 10, 2_000
+_MOST_FACTORS, _FACTOR_SAMPLE = 20, 2_000
 # A factor must be this many times the largest that noise gives, and be worth this many features.
-_OVER_NOISE, _LEAST_BREADTH = 1.5, 20
+_OVER_NOISE, _LEAST_BREADTH = 1.1, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,10 @@ class Terms:
     columns : ndarray of shape (n_outputs,)
         Each output's column in the data.
     factors : float32 array of shape (n_factors, n_units)
-        The table's broad principal components. They stand for the sum of many effects that are too
-        weak to find, which would else be credited to some feature that happens to follow it.
+        The table's broad principal components, of length 1. Many effects that are too weak to find
+        add up along these, and would else be credited to some feature that happens to follow them.
+    excesses : array of shape (n_factors,)
+        Each one's variance over that of the remaining directions, less 1.
     n_tried : int
         The outputs before screening, all of which the prior counts.
     """
@@ -37,6 +39,7 @@ class Terms:
     values: Floats
     columns: Indices
     factors: Floats
+    excesses: Floats
     n_tried: int
 
 
@@ -49,7 +52,7 @@ def make_terms(
         values, owners = _gather(data, candidates, units)
         merits, n_tried = _merits(values, owners, responses), len(owners)
         factors = _factors(values[STRAIGHT, :: len(owners) // _FACTOR_SAMPLE + 1], n_tried)
-        return Terms(values, candidates[owners], factors, n_tried), merits
+        return Terms(values, candidates[owners], *factors, n_tried), merits
 
     def screen(columns: Indices) -> Floats:
         return _merits(*shapes_of(data, columns, units), responses)
@@ -60,7 +63,7 @@ def make_terms(
     sample = candidates[:: len(candidates) // min(most, _FACTOR_SAMPLE) + 1]
     factors = _factors(_gather(data, sample, units)[0][STRAIGHT], len(candidates))
     values, owners = _gather(data, screened, units)
-    return Terms(values, screened[owners], factors, len(candidates) + len(owners) - most), merits
+    return Terms(values, screened[owners], *factors, len(candidates) + len(owners) - most), merits
 
 
 def _gather(data: Dataset, columns: Indices, units: Units) -> tuple[Floats, Indices]:
@@ -78,12 +81,13 @@ def _merits(values: Floats, owners: Indices, responses: Floats) -> Floats:
     return np.maximum.reduceat(explained.max(axis=0), np.unique(owners, return_index=True)[1])
 
 
-def _factors(sample: Floats, n_tried: int) -> Floats:
+def _factors(sample: Floats, n_tried: int) -> tuple[Floats, Floats]:
     n_sampled, n_units = sample.shape
     if min(sample.shape) <= _LEAST_BREADTH or not sample.any():
-        return sample[:0]
+        return sample[:0], np.empty(0)
     _, lengths, axes = randomized_svd(sample, _MOST_FACTORS, n_iter=2, random_state=0)
     shares = np.square(lengths) / np.einsum("ij,ij->", sample, sample)
     noise = (n_units**-0.5 + n_sampled**-0.5) ** 2
     is_broad = (shares > _OVER_NOISE * noise) & (shares * n_tried >= _LEAST_BREADTH)
-    return axes[is_broad] * np.float32(np.sqrt(n_units))
+    rest = max(1 - shares[is_broad].sum(), 0.01) / (n_units - is_broad.sum())
+    return axes[is_broad], (shares[is_broad] / rest - 1).clip(0)
