@@ -153,11 +153,16 @@ def test_folds_that_share_a_large_table_give_the_same_result(selector, monkeypat
     assert outcome(selector, fold, None) == expected
 
 
+def trusting(selector, name):
+    """A selector that reviews the design would leave out a column that restates the outcome."""
+    return selector.set_params(trust=[name]) if "trust" in selector.get_params() else selector
+
+
 def test_text_levels_have_no_order(selector):
     X, y = table(n_rows=60)
     site = 2 * (np.arange(60) % 2) + y
     frame = pd.DataFrame(X[:, 6:]).add_prefix("g").assign(site=np.array([*"abcd"])[site])
-    assert outcome(selector, frame, y, n_features_to_select=1)[0] == [4]
+    assert outcome(trusting(selector, "site"), frame, y, n_features_to_select=1)[0] == [4]
 
 
 def test_bad_data_is_refused_by_name(selector):
@@ -250,9 +255,10 @@ def test_separating_column_comes_first(selector):
     assert outcome(selector, X, y, n_features_to_select=1)[0] == [7]
 
 
-def test_pure_noise_still_gives_a_feature(selector):
+def test_pure_noise_still_gives_a_feature_unless_errors_are_controlled(selector):
     X, y = table()
-    assert outcome(selector, np.delete(X, [2, 5], axis=1), y)[0]
+    chosen = outcome(selector, np.delete(X, [2, 5], axis=1), y)[0]
+    assert bool(chosen) == ("fdr" not in selector.get_params())
 
 
 def test_frame_with_text_gaps_ids_and_groups(selector):
@@ -261,7 +267,7 @@ def test_frame_with_text_gaps_ids_and_groups(selector):
     frame["site"] = np.where(y, "b", np.where(X[:, 0] > 0, "a", "c"))
     frame.loc[3, "site"] = None
     frame["name"], frame["row"] = [f"s{i}" for i in range(48)], range(48)
-    selector.set_params(n_features_to_select=2).set_output(transform="pandas")
+    trusting(selector, "site").set_params(n_features_to_select=2).set_output(transform="pandas")
     with pytest.warns(Notice, match="only label the rows.*'name', 'row'"):
         chosen = selector.fit_transform(frame, y, groups=np.arange(48) // 2)
     assert chosen["site"].equals(frame["site"])

@@ -1,6 +1,7 @@
 from . import datasets, scores
 from .api.result import Result
 from .api.selection import select
+from .assess.associations.table import associations
 from .assess.comparing import compare
 from .assess.comparison import Comparison
 from .assess.evaluation import Evaluation
@@ -75,6 +76,7 @@ __all__ = [
     "SparseEA",
     "Stability",
     "Table",
+    "associations",
     "compare",
     "datasets",
     "evaluate",

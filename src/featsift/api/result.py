@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,9 @@ from featsift.api.inputs import as_table, is_file, several, source_name
 from featsift.data.cohort import add_zeros
 from featsift.errors import InputError, listed, notify, option, recording_notices
 from featsift.io.several import match_tables, name_tables
+from featsift.report.lists import summary
 from featsift.report.wording import headline, preparation
+from featsift.result.associations import associations_file, read_associations
 from featsift.result.cohort import Cohort, predict_cohort
 from featsift.result.folder import OutputFolder
 from featsift.result.schema import Findings
@@ -33,19 +36,28 @@ class Result(Findings):
         The chosen features. `panel` describes each, and `front` has the other sizes.
     evaluation : record or None
         The `verdict`, `error`, `interval` and `measures` on held-out samples.
+    lists : record or None
+        The features that matter given the others, and where the panel stands on that list.
     steps, model : records
         The fitted preparation and model.
     folder : Path or None
         Where it was last saved.
     """
 
-    folder = None
+    folder = _source = None
     was_interrupted = False
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a folder that `save` or the command wrote, in this or any earlier version."""
-        return load_findings(path, cls)
+        result = load_findings(path, cls)
+        result._source = Path(path) if Path(path).is_dir() else Path(path).parent  # type: ignore[assignment]
+        return result
+
+    @cached_property
+    def associations(self) -> pd.DataFrame | None:
+        """Each feature's own test, as `featsift.associations` gives it, if the folder has it."""
+        return read_associations(self._source) if self._source and self.lists else None
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the command's files into a folder, with the report drawn afresh."""
@@ -60,7 +72,7 @@ class Result(Findings):
 
         files = None
         try:
-            files = result_files(self)
+            files = result_files(self) | associations_file(self.associations)
         finally:  # If the page cannot be drawn, the run is still saved.
             files = files or {**json_files(self)}
             remove_stale(path := folder.save(files, is_partial=self.partial), files)
@@ -74,7 +86,9 @@ class Result(Findings):
         """The result for another size on the curve, with no new search."""
         from featsift.result.resizing import resize
 
-        return resize(self, size, command or f"result.resize({size})")
+        resized = resize(self, size, command or f"result.resize({size})")
+        resized.associations = self.associations
+        return resized
 
     def predict(self, new: Any, **options: Any) -> Array:
         """Each new sample's class, outcome or risk. The arguments are those of `predict_cohort`."""
@@ -179,7 +193,9 @@ class Result(Findings):
 
     def __repr__(self) -> str:
         names = listed(map(self.label, self.features), 30)
-        return f"{headline(self)}\n\n{len(self.panel)} feature(s): {names}\n\n{preparation(self)}"
+        parts = [headline(self), f"{len(self.panel)} feature(s): {names}" * bool(self.panel)]
+        parts += [summary(self, self.lists) if self.lists else "", preparation(self)]
+        return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
         from featsift.report.page import render_for_notebook

@@ -9,6 +9,7 @@ from typing import Any
 from featsift.api.inputs import as_table, check_table, is_file, several, source_name
 from featsift.api.result import Result
 from featsift.assess.dispatch import Stopped, fingerprint
+from featsift.assess.listing import make_lists
 from featsift.assess.study import cross_validate, fit_final, plan_study
 from featsift.assess.tables import predict_from_each
 from featsift.assess.thresholds import set_threshold
@@ -123,7 +124,7 @@ def select(
         study = plan_study(design, panel, positive, seed, cv=cv, with_folds=evaluate)
         goal = None if threshold is None else Goal.parse(threshold, data.outcome, study.positive)
         share = None if prevalence is None else read_prevalence(prevalence, study.positive)
-        folder = failure = None
+        folder = failure = lists = associations = None
         thresholds, alone = {}, {}
         if out is not None:
             run = fingerprint(design.data, panel, study.positive, study.seeds)
@@ -136,6 +137,8 @@ def select(
             is_partial = should_stop()
             checkpoint = folder.checkpoint if folder else None
             try:
+                if not is_partial:
+                    lists, associations = make_lists(study, final, table)
                 if evaluate and not is_partial:
                     evaluation = cross_validate(
                         study, final, checkpoint=checkpoint, scheduler=scheduler
@@ -171,8 +174,9 @@ def select(
             partial=is_partial,
             notes=list(dict.fromkeys([*table.notes, *notices])),
             method=describe_method(method_name(selection.selector), selection),
-            **collect(table, source, study, final, evaluation, thresholds, alone, share),
+            **collect(table, source, study, final, evaluation, thresholds, alone, share, lists),
         )
+        result.associations = associations
         result.was_interrupted = state.interrupted.is_set()
         if folder:
             result.write(folder)

@@ -22,7 +22,7 @@ from featsift.assess.intervals import estimate_error, without_idle_links
 from featsift.assess.performance import Judge
 from featsift.assess.splits import Splits, plan_splits
 from featsift.assess.stability import Stability, between_studies
-from featsift.assess.verdict import judge, write_verdict
+from featsift.assess.verdict import caution_empty_folds, judge, word_empty, write_verdict
 from featsift.data.checks import check_dataset, row_labels
 from featsift.data.dataset import Dataset, Task
 from featsift.data.outcomes import Predictions
@@ -192,14 +192,18 @@ def _summarise(
         elif size in by_size:
             predicted = study.splits.pool([one.predictions.values for one in by_size[size]])
             curve.append((size, *estimate_error(predicted, outcome), own.get(size, np.nan)))
+    has_panel = len(selection.chosen) > 0
+    n_empty = has_panel * sum(not len(subset) for subset in subsets)
     return Evaluation(
         error=estimate.error,
         interval=(estimate.low, estimate.high),
         chance=outcome.chance,
-        status=judge(estimate, outcome.chance, final.doubts),
-        verdict=write_verdict(outcome, estimate, stability.value, added, final.doubts),
+        status=judge(estimate, outcome.chance, final.doubts) if has_panel else "none",
+        verdict=write_verdict(outcome, estimate, stability.value, added, final.doubts)
+        if has_panel
+        else word_empty(outcome, estimate),
         added=added,
-        cautions=final.doubts + final.wild_cells,
+        cautions=final.doubts + final.wild_cells + caution_empty_folds(n_empty, len(subsets)),
         batches=[]
         if batch is None
         else score_batches(

@@ -7,6 +7,7 @@ from featsift.runtime.text import decimals_apart
 
 # Below this, Nogueira and others call the agreement between selections poor.
 STABLE_FROM = 0.4
+NO_PANEL = "No feature was chosen, so the model predicts the same for every sample."
 
 
 def judge(estimate: Estimate, chance: float, doubts: list[str]) -> Status:
@@ -47,6 +48,22 @@ def write_verdict(
         degree = "stable" if stability >= 0.75 else "moderately stable"
         sentences.append(f"The panel is {degree} (stability {shown} of 1).")
     return " ".join(sentences)
+
+
+def word_empty(outcome: Outcome, estimate: Estimate) -> str:
+    """The verdict where the selector found nothing that it could stand by."""
+    figure, guess = outcome.word_error(estimate, outcome.chance)
+    return (
+        f"{NO_PANEL} Choosing in the same way within each fold gave {figure} on held-out samples, "
+        f"where guessing gives {guess}."
+    )
+
+
+def caution_empty_folds(n_empty: int, n_folds: int) -> list[str]:
+    return [
+        f"In {n_empty} of {n_folds} folds no feature was chosen. Those folds could only guess, "
+        "and the held-out figures include them."
+    ] * bool(n_empty)
 
 
 def word_stability(stability: float) -> str:

@@ -13,7 +13,7 @@ from featsift.api.result import Result
 from featsift.data.dataset import Dataset
 from featsift.errors import listed
 from featsift.io import Table
-from featsift.report import scores, wording
+from featsift.report import lists, scores, wording
 from featsift.report.text import figure, printable
 from featsift.result.cohort import Cohort
 
@@ -77,8 +77,25 @@ def _measures(titles: list[str], rows: list[tuple[str, list[scores.Shown]]]) -> 
     grid("Measures, with 95% intervals", ["", *titles], ([name, *cells] for name, cells in rows))
 
 
+def _panel(found: Result) -> None:
+    method, chosen = found.method, wording.strongest_first(found)
+    titles, effects = wording.effect_columns(chosen)
+    columns = {
+        "Feature": [found.label(row.feature) for row in chosen],
+        "Direction": [row.direction for row in chosen],
+        titles[0]: [own[0] for own in effects],
+    }
+    if found.evaluation:
+        shares = ("always kept" if row.kept else f"{row.frequency:.0%}" for row in chosen)
+        columns["Chosen in folds"] = list(shares)
+    if found.lists:
+        columns["Matters"] = lists.standings(found, chosen)
+    title = f"{len(chosen)} feature(s), by {method.name}" + f": {method.route}" * bool(method.route)
+    grid(title, list(columns), zip(*columns.values(), strict=True))
+
+
 def result(found: Result) -> None:
-    evaluation, method = found.evaluation, found.method
+    evaluation = found.evaluation
     colour = _COLOURS[evaluation.status] if evaluation else "default"
     say(f"\n{wording.headline(found)}", f"bold {colour}")
     for caution in evaluation.cautions if evaluation else ():
@@ -95,18 +112,20 @@ def result(found: Result) -> None:
         grid(f"Each {found.data.batch}", ["Batch", "Samples", "Held-out error"], rows)
     if found.tables:
         grid("What each table gives", *scores.table_rows(found))
-    chosen = wording.strongest_first(found)
-    titles, effects = wording.effect_columns(chosen)
-    grid(
-        f"{len(found.panel)} feature(s), by {method.name}"
-        + f": {method.route}" * bool(method.route),
-        ["Feature", "Direction", titles[0], *(["Chosen in folds"] if evaluation else [])],
-        (
-            [found.label(row.feature), row.direction, own[0]]
-            + (["always kept" if row.kept else f"{row.frequency:.0%}"] if evaluation else [])
-            for row, own in zip(chosen, effects, strict=True)
-        ),
-    )
+    if found.panel:
+        _panel(found)
+    if found.lists:
+        say(f"\n{lists.summary(found, found.lists)}")
+        if sets := [one for one in found.lists.sets if set(one.features) - set(found.features)]:
+            grid(
+                "On that list, and not wholly in the panel",
+                ["At least one of", "Probability"],
+                (
+                    [listed(map(found.label, one.features)), f"{one.probability:.2f}"]
+                    for one in sets
+                ),
+                10,
+            )
     say(f"\n{wording.preparation(found)}")
     grid(
         "What each further feature buys (* is chosen)",

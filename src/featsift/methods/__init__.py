@@ -23,6 +23,7 @@ def _filter(score: str, measure: str) -> Method:
 
 METHODS = {
     "auto": Method("AutoSelector", "The few features that imitate a Bayesian model of them all"),
+    "fdr": Method("FDRSelector", "The features that matter given the others, with error control"),
     "lmsss": Method(
         "LMSSS",
         "MIC filter, light runs, then evolution in the shrunk space",

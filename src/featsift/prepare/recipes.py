@@ -65,7 +65,7 @@ def fit_steps(prepare: Prepare, data: Dataset, kept: Indices) -> Prepared:
     free = np.flatnonzero(is_free)
     # A fixed sample keeps a deterministic method deterministic.
     rows = sample_rows(data.outcome, _TRIAL_ROWS, np.random.default_rng(0))
-    if step := _fit_counts(names, data, free) or _fit_spectrum(names, data, rows, free):
+    if step := fit_counts(names, data, free) or _fit_spectrum(names, data, rows, free):
         steps.append(step)
         data = step.apply(data)
     measured = data
@@ -86,7 +86,7 @@ def _named_treatment(names: set[str]) -> tuple[bool, int]:
     return "snv" in names, ("derivative-1" in names) + 2 * ("derivative-2" in names)
 
 
-def _fit_counts(names: set[str], data: Dataset, free: Indices) -> LogCpm | None:
+def fit_counts(names: set[str], data: Dataset, free: Indices) -> LogCpm | None:
     is_spectrum = any(_named_treatment(names))
     if "log-cpm" in names:
         if is_spectrum:

@@ -7,6 +7,7 @@ from featsift.report.charts import Figure
 from featsift.report.page import make_sections, methods_text, render_report
 from featsift.report.tables import as_csv
 from featsift.report.text import printable
+from featsift.result.associations import ASSOCIATIONS
 from featsift.result.schema import Findings
 from featsift.result.storage import MODEL, RESULT, TRAINING, json_files
 from featsift.runtime.threads import thread_map, use_threads
@@ -15,6 +16,7 @@ FIGURES = "report-figures"
 # All that a run may write. A folder that holds one of these is not written to by accident.
 FILES = (
     "features.csv",
+    ASSOCIATIONS,
     "front.csv",
     "panel.csv",
     "held_out.csv",

@@ -14,6 +14,7 @@ SECTIONS = (
     "verdict",
     "tiles",
     "panel",
+    "discovery",
     "sizes",
     "spectrum",
     "performance",

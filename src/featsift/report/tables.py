@@ -28,6 +28,8 @@ def features_table(result: Findings) -> pd.DataFrame:
     annotations = pd.DataFrame([result.annotations.get(name, {}) for name in panel["feature"]])
     empty = [name for name in _OPTIONAL if panel[name].isna().all()]
     others = panel.drop(columns=["feature", *empty])
+    if result.lists:
+        others["standing"] = list(map(result.lists.standing, result.panel))
     return pd.concat([panel[["feature"]], annotations, others], axis=1)
 
 

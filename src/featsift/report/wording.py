@@ -1,6 +1,7 @@
 """Names for people, shared by the page and the terminal."""
 
 from featsift.assess.findings import ChosenFeature
+from featsift.assess.verdict import NO_PANEL
 from featsift.errors import option
 from featsift.report.text import capital, figure, significant
 from featsift.result.schema import Findings
@@ -76,6 +77,8 @@ def steps_taken(result: Findings) -> str:
 
 def preparation(result: Findings) -> str:
     """What was done to the values, and what must therefore be measured in a new sample."""
+    if not result.panel:
+        return "The model reads nothing of a new sample."
     done = steps_taken(result) or "none"
     panel = result.fitted_panel
     others = {name for step in panel.steps for name in step.other_inputs()}
@@ -116,6 +119,8 @@ def headline(result: Findings) -> str:
             "not been tested on held-out samples. Run it again, with a longer time limit or "
             "none. Finished folds are kept."
         )
+    if result.evaluation is None and not result.panel:
+        return NO_PANEL
     if result.evaluation is None:
         return (
             "Not evaluated. The search's own error is optimistic, and does not say how this panel "

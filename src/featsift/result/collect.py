@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.assess.evaluation import Evaluation
+from featsift.assess.lists import Lists
 from featsift.assess.performance import Added, Judge
 from featsift.assess.spectra import mean_spectra
 from featsift.assess.study import FinalFit, Study
@@ -53,6 +54,7 @@ def collect(
     thresholds: Mapping[int | None, Tested],
     alone: Mapping[str, Predictions],
     prevalence: float | None,
+    lists: Lists | None,
 ) -> dict[str, Any]:
     data, outcome, training = study.data, study.data.outcome, final.training
     panel, values, features = training.panel, training.values, final.features
@@ -62,6 +64,8 @@ def collect(
     front = _front(training.selection, data.names, evaluation)
     named = {name for row in front for name in row.features}
     named |= {other.feature for row in features for other in row.stand_ins}
+    if lists:
+        named |= {*lists.rows, *(name for one in lists.sets for name in one.features)}
     # A step that treats each sample alone gives the same whether the reader or a fold applies it.
     steps = [] if table.read_shares is None else [LogCpm(shares=dict(table.read_shares))]
     classes = panel.model.classes
@@ -101,6 +105,7 @@ def collect(
         "evaluation": evaluation and _evaluation(evaluation, study),
         "performance": performance,
         "threshold": threshold,
+        "lists": lists,
         "tables": _tables(table, training, gains),
         "spectra": mean_spectra(data, training.selection.kept, list(table.parts)),
         "steps": [*steps, *panel.steps],

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import field
 
 from featsift.assess.findings import BatchScore, ChosenFeature, MeanSpectrum, Status
+from featsift.assess.lists import Lists
 from featsift.assess.performance import Added, Judge, Performance
 from featsift.data.dataset import Dataset
 from featsift.data.outcomes import OUTCOMES, Outcome, Predictions, Survival
@@ -199,6 +200,7 @@ class Findings(Record, kw_only=True, dict=True):
     # The size that the run chose, if another was taken afterwards.
     resized_from: int | None = None
     layout: Layout | None = None
+    lists: Lists | None = None
     training: TrainingRows | None = None
 
     @property

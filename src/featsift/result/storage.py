@@ -20,6 +20,7 @@ def json_files(findings: Findings) -> dict[str, bytes]:
     training = {"created": findings.created, "training": fields.pop("training")}
     # All that `predict` needs, without the notes and hashes that speak of single samples.
     model: dict[str, Any] = fields | {"notes": [], "samples": None, "front": [], "command": ""}
+    model["lists"] = None
     texts = {RESULT: to_json(fields), MODEL: to_json(model)}
     return {TRAINING: to_json(training)} | {
         name: msgspec.json.format(text, indent=1) for name, text in texts.items()

@@ -1,6 +1,6 @@
 """A Gibbs sampler over which terms a linear model holds, with the coefficients integrated out.
 
-The model is `latent = random effects + terms + noise`. Each latent value is known to lie between two
+The model is `latent = random effects + terms + noise`. Each latent value lies between two known
 bounds, which covers measurements, ties, classes and censored times alike. A model is a row of
 slots, each empty or holding a term. One step empties a slot and draws what fills it from all the
 terms at once, so a feature and its look-alikes trade places freely.

@@ -3,7 +3,7 @@
 from functools import partial
 
 from featsift.methods import METHODS
-from featsift.report import wording
+from featsift.report import lists, wording
 from featsift.report.section import MOST_CLASSES, MOST_FEATURES, Section
 from featsift.report.tables import features_table, panel_table
 from featsift.report.text import count, joined
@@ -15,11 +15,12 @@ def section(result: Findings) -> Section:
     titles, effects = wording.effect_columns(rows)
     values = {
         "rows": list(zip(rows, effects, strict=True)),
+        "standings": lists.standings(result, rows),
         "effect_titles": titles,
         "has_steps": any(cell.endswith("*") for cells in effects for cell in cells),
     }
     return Section(
-        "panel.html",
+        "panel.html" if rows else None,
         values,
         methods=_methods(result),
         tables={

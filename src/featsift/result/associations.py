@@ -1,0 +1,34 @@
+"""associations.csv. It has a row for every feature, which is too much for result.json."""
+
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from featsift.io.spreadsheet import unguard, write_csv
+
+ASSOCIATIONS = "associations.csv"
+_IN_UNITS = ["effect", "low", "high", "spread"]
+_FIGURES = [*_IN_UNITS, "p", "q"]
+
+
+def associations_file(table: pd.DataFrame | None) -> dict[str, str | bytes]:
+    """The smallest p comes first."""
+    if table is None:
+        return {}
+    table, text = table.sort_values("p", kind="stable").reset_index(), StringIO()
+    # Single precision prints half the digits, but its range is too short for p.
+    with np.errstate(over="ignore"):
+        write_csv(table.astype(dict.fromkeys(_IN_UNITS, np.float32)), text)
+    return {ASSOCIATIONS: text.getvalue()}
+
+
+def read_associations(folder: Path) -> pd.DataFrame | None:
+    if not (path := folder / ASSOCIATIONS).exists():
+        return None
+    # Only an empty cell is missing, since a gene may well be called NA.
+    table = pd.read_csv(path, dtype=str, encoding="utf-8-sig", keep_default_na=False, na_values="")
+    labels = table.columns.difference(_FIGURES)
+    table[labels] = table[labels].map(unguard, na_action="ignore")
+    return table.astype(dict.fromkeys(_FIGURES, np.float64)).set_index("feature")
