@@ -34,7 +34,8 @@ _TO_PYTHON = {
 
 def clean(cell: str) -> str:
     """Text that looks the same is made the same, however its accents and spaces are coded."""
-    return unguard((cell if cell.isascii() else normalize("NFC", cell).translate(_UNSEEN)).strip())
+    cell = (cell if cell.isascii() else normalize("NFC", cell).translate(_UNSEEN)).strip()
+    return unguard(cell) if "'" in cell else cell
 
 
 def is_missing_number(word: str) -> bool:

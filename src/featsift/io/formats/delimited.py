@@ -22,6 +22,7 @@ from featsift.runtime.text import fold
 _QUOTED = re.compile(r'"[^"]*"')
 _CONTENT = re.compile(r'[^\s,;|"]')
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average):?")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _ESCAPED = re.compile(r'"(?:\\"|[^"])*+"')
 _FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
 
@@ -200,6 +201,6 @@ def _label_columns(
         or options.all_labels
         or fold(name) in options.label_names
         or is_id_name(name)
-        or _is_word(last[j], decimal)
+        or (not _PLAIN_NUMBER.fullmatch(last[j]) and _is_word(last[j], decimal))
         or conventions.PADDED_ID.fullmatch(last[j])
     ]

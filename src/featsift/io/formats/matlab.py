@@ -1,10 +1,10 @@
 """MATLAB files: a matrix of samples by features, and vectors that describe the samples."""
 
 import pickle
-import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from subprocess import PIPE, Popen
+from typing import IO, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -67,11 +67,14 @@ def _load(path: Path) -> dict[str, Any]:
     if is_hdf5:
         with require("h5py", extra="formats", purpose="Reading MATLAB 7.3").File(path) as file:
             return {name: _from_hdf5(item) for name, item in file.items() if name[0] != "#"}
-    child = subprocess.run([sys.executable, "-Pc", _LOAD, path], capture_output=True)
-    if child.returncode:
-        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ValueError(f"it is damaged or cut off ({said or 'the reader crashed'})")
-    return {name: one for name, one in pickle.loads(child.stdout).items() if name[0] != "_"}
+    command = [sys.executable, "-PWignore", "-c", _LOAD, str(path)]
+    with Popen(command, stdout=PIPE, stderr=PIPE) as child:
+        try:
+            variables = pickle.load(cast(IO[bytes], child.stdout))
+        except (EOFError, pickle.UnpicklingError):
+            said = child.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
+            raise ValueError(f"it is damaged or cut off ({said or 'the reader crashed'})") from None
+    return {name: one for name, one in variables.items() if name[0] != "_"}
 
 
 def _from_hdf5(item: Any) -> Any:

@@ -12,12 +12,12 @@ from featsift.runtime.arrays import Floats, as_dense
 
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
 _YEAR_LAST = r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d\d){1,2}"
-_is_date = re.compile(
+_DATE = re.compile(
     rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_YEAR_LAST}"
     r"|(19|20)\d\d([-/.年]\d\d?){1,2}(月\d\d?日)?|\d\d?/\d{4}"
     rf"|\d\d?(th|st|nd|rd)?[-/. ]*{_MONTH}([-/., ]*\d{{2,4}})?|{_MONTH}[-/. ]+[\d, ]+"
     r"|\d\d?:\d\d:\d\d)([T ,]+\d\d?:\d\d.*)?"
-).fullmatch
+)
 # As numbers: Excel's days from 2000 to 2040, and digits such as 20240301.
 _SERIAL, _DIGITS = (36_526, 51_136), (19_000_101, 21_000_000)
 _FEW_COLUMNS, _ENOUGH_ROWS = 5, 8
@@ -42,9 +42,9 @@ def find_dates(grid: Grid) -> set[int]:
 def holds_dates(grid: Grid, column: int) -> bool:
     """Whether most of a column's text is dates."""
     words = grid.words(column)[1]
-    if not len(words) or not any(map(_is_date, words[[0, len(words) // 2, -1]])):
+    if not any(map(_DATE.fullmatch, set(words[:: len(words) // 3 + 1]))):
         return False
-    n_dates = sum(map(bool, map(_is_date, words)))
+    n_dates = sum(map(bool, map(_DATE.fullmatch, words)))
     # Excel turns a few measurements into dates, which must be refused and not left out.
     return n_dates > len(words) / 2 and n_dates > int((grid.values(column) < 10_000).sum())
 
@@ -52,14 +52,14 @@ def holds_dates(grid: Grid, column: int) -> bool:
 def as_days(grid: Grid, column: int) -> Floats:
     """Dates as Excel numbers them, so that they agree whichever way a file has them."""
     rows, words = grid.words(column)
-    parts = pd.Series(words).str.extract(f"^{_YEAR_LAST}").dropna()
+    parts = pd.Series(words, dtype=object).str.extract(f"^{_YEAR_LAST}").dropna()
     is_day_first = (parts[1] == ".").any() or (parts[0].astype(int) > 12).any()
     if len(parts) and not is_day_first and not (parts[2].astype(int) > 12).any():
         raise InputError(
             f"In {grid.header[column]!r}, the day of {words[parts.index[0]]!r} may come first or "
             "second. Write the dates as 2024-03-01."
         )
-    dates = pd.to_datetime(words, "coerce", is_day_first, utc=True, format="mixed")
     days = grid.values(column)
+    dates = pd.to_datetime(words, "coerce", is_day_first, utc=True, format="mixed")
     days[rows] = (dates - pd.Timestamp("1899-12-30", tz="UTC")) / pd.Timedelta(days=1)
     return days

@@ -24,6 +24,7 @@ class FeatureColumns:
     from_sheets: list[str]
     keep: list[str]
     id_columns: list[str]
+    dates: set[int]
 
 
 def choose_features(
@@ -83,7 +84,8 @@ def choose_features(
     if not columns and not from_sheets:
         raise InputError(f"No features are left besides ids, the outcome and {option('drop')}.")
     id_names = [names[j] for j in sorted(id_columns)]
-    return FeatureColumns(columns, [names[j] for j in columns], from_sheets, keep, id_names)
+    names = [names[j] for j in columns]
+    return FeatureColumns(columns, names, from_sheets, keep, id_names, reasons["dates"])
 
 
 def _find_all(

@@ -36,7 +36,7 @@ def build_matrix(
     # Rebinding frees the file's whole block before any further copy is made.
     grid = source.grid = source.grid.take(columns=chosen.columns)
     declared = [j for j, name in enumerate(grid.header) if name in source.categorical]
-    dates = {j for j in grid.spelled() if holds_dates(grid, j)}
+    dates = {j for j in grid.spelled() if chosen.columns[j] in chosen.dates}
     for j in dates - set(declared):
         grid.numbers[:, j] = as_days(grid, j)
     kind_of = cache(pd.CategoricalDtype)  # Genotypes have the same levels in every column.

@@ -83,9 +83,14 @@ def _starts_with_units(grid: Grid) -> bool:
     """Whether the first row has no numbers, and words that never recur above others' numbers."""
     if len(grid) < 3 or sparse.issparse(grid.numbers) or not np.isnan(grid.numbers[0]).all():
         return False
-    texts = {j: grid.text(j) for j in grid.spelled() if 0 in grid.words(j)[0]}
-    is_above_numbers = any(not np.isnan(grid.values(j)).all() for j in texts if j)
-    return is_above_numbers and not any(text[0] in text[1:] for text in texts.values())
+    is_above_numbers = False
+    for j in grid.spelled():
+        if 0 in grid.words(j)[0]:
+            first, *rest = grid.text(j)
+            if first in rest:
+                return False
+            is_above_numbers |= j > 0 and not np.isnan(grid.values(j)).all()
+    return is_above_numbers
 
 
 def _turn(source: Source, like: Layout) -> None:
