@@ -108,6 +108,11 @@ def test_other_durations_are_ordinary_features(target, other):
     assert other in read_table(table, target=target).feature_names
 
 
+def test_classes_cannot_choose_among_events():
+    with pytest.raises(InputError, match="has no classes"):
+        read_table(cohort(), target="status", time="months", classes=["1"])
+
+
 def test_select_and_predict(run):
     cohort().assign(status=lambda table: table.status + 1).to_csv("a.csv", index=False)
     assert "--target status --time months" in run("select a.csv --target status", status=1)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from featsift.assess.measures import logistic_slope
 from featsift.data.outcomes import Outcome
-from featsift.learners.cox import fit_cox
+from featsift.learners.cox import fit_freely
 from featsift.panel.training import Training
 from featsift.prepare.columns import Columns
 from featsift.prepare.counts import LogCpm
@@ -75,5 +75,5 @@ def _slope(values: Floats, outcome: Any, code: None) -> tuple[str, float]:
 
 
 def _hazard_ratio(values: Floats, outcome: Any, code: None) -> tuple[str, float]:
-    slope = fit_cox(values[:, None], outcome.risk_sets, np.zeros(1, dtype=bool))[0]
+    slope = fit_freely(values[:, None], outcome.risk_sets)[0]
     return "hazard ratio", float(np.exp(slope))

@@ -135,6 +135,11 @@ def outcome_per_row(y: Any, task: Task, n_rows: int, rows: pd.Index | None) -> A
         y, task = pd.DataFrame(y, rows if len(y) == n_rows else None), "survival"
     is_pair = isinstance(y, pd.DataFrame) and y.shape[1] == 2
     if task != "survival" and not (is_pair and [t.kind == "b" for t in y.dtypes] == [True, False]):
+        if is_pair:
+            raise InputError(
+                "y has two columns. Pass one value per row of X or, if these are an event and then "
+                f"its time, {option('task', 'survival')}."
+            )
         return one_per_row(y, "y", n_rows, rows)
     if (y := pd.DataFrame(y)).shape[1] != 2:
         raise InputError(

@@ -236,6 +236,10 @@ def read_table(
         if name not in expected_features or name in source.names():
             source.categorical.add(source.resolve(name, "categorical"))
 
+    if time and len(classes):
+        raise InputError(
+            f"A survival outcome has no classes. Choose its samples with {option('where')}."
+        )
     design.choose_rows(source, where, target or source.target, classes)
     typing = Typing(source, text_as_missing or like.text_as_missing)
     y = groups = None

@@ -30,14 +30,17 @@ def settle_slopes(
 def with_baseline(formula: LinearModel, panel: Dataset) -> CoxModel:
     """Shift the formula so that 0 halves the training rows, and estimate the hazard there."""
     outcome: Any = panel.outcome
-    risks = formula.predict(panel).values
+    values = formula.standardiser().transform(panel, np.float64)
+    slopes, means = np.reshape([(*t.coefficients, t.if_missing) for t in formula.terms], (-1, 2)).T
+    risks = values @ slopes
     middle = _even_cut(risks)
-    baseline = RiskSets(outcome.events, outcome.times).baseline(risks - middle)
+    sets = outcome.risk_sets if outcome.batches is None else RiskSets(outcome.events, outcome.times)
+    baseline = sets.baseline(risks - middle)
     return CoxModel(
-        **asdict(replace(formula, intercepts=[formula.intercepts[0] - middle])),
+        **asdict(replace(formula, intercepts=[-float(means @ slopes) - middle])),
         event_times=baseline.times,
         baseline_hazard=baseline.levels,
-        spreads=formula.standardiser().transform(panel, np.float64).std(axis=0),
+        spreads=values.std(axis=0),
         last_time=float(outcome.times.max()),
         timeline=outcome.timeline,
     )

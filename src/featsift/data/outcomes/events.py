@@ -71,7 +71,7 @@ def read_events(
             else "Is it the time? The event comes first, or is the target."
         )
         raise InputError(
-            f"It is not clear which of {listed(sorted(words), 10)} in {column.name!r} means that "
+            f"It is not clear which of {listed(sorted(words), 4)} in {column.name!r} means that "
             f"the event happened. {advice}"
         )
     return found

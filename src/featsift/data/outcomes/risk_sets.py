@@ -1,6 +1,6 @@
 """Who is at risk at each event, and Cox's partial likelihood over those sets."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,19 +63,22 @@ class RiskSets:
 
     def _hazards(self, risks: Floats) -> tuple[Floats, Floats]:
         """The rows' hazards in the sets' order, as shares of the highest, and each set's total."""
-        hazards = np.exp(np.maximum(risks[self._order] - risks.max(), -300))
-        return hazards, np.maximum(self._sums(hazards), hazards[self._ended] / self._n_tied)
+        hazards = np.exp(np.maximum(risks[self._order] - risks.max(axis=0), -300))
+        least = (hazards[self._ended].T / self._n_tied).T
+        return hazards, np.maximum(self._sums(hazards), least)
 
-    def log_likelihood(self, risks: Floats) -> float:
+    def log_likelihood(self, risks: Floats) -> Any:
+        """A number, or one for each column of risks."""
         hazards, totals = self._hazards(risks)
-        return float(np.log(hazards[self._ended] / totals).sum())
+        return np.log(hazards[self._ended] / totals).sum(axis=0)
 
     def expected(self, risks: Floats) -> Floats:
         """The events that each row should have had. Less these, the events are the gradient."""
         hazards, totals = self._hazards(risks)
-        steps, spared = np.pad([1 / totals, self._shares / totals], [(0, 0), (0, 1)])
         # Summed from the earliest event, whose step is the least, so that none is rounded away.
-        steps, spared = steps[::-1].cumsum()[::-1], spared[::-1].cumsum()[::-1]
+        steps, spared = (
+            np.append(one[::-1].cumsum()[::-1], 0) for one in (1 / totals, self._shares / totals)
+        )
         exposure = steps[self._since] - steps[self._until]
         exposure[self._ended] -= spared[self._first] - spared[self._first + self._n_tied]
         expected = np.empty(len(risks))

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri_exp
 
 from featsift.data.outcomes.base import Estimate, Outcome, Predictions, wilson_interval
-from featsift.data.outcomes.concordance import count_pairs
+from featsift.data.outcomes.concordance import Order
 from featsift.data.outcomes.events import read_events, spell
 from featsift.data.outcomes.measurement import Measurement
 from featsift.data.outcomes.risk_sets import RiskSets, Steps, kaplan_meier
@@ -175,7 +175,11 @@ class Survival(Outcome):
         return judged
 
     def in_repeat(self, number: int) -> Self:
-        return self if self.folds is None else replace(self, folds=self.folds[[number]])
+        return self if self.folds is None else self._repeats[number]
+
+    @cached
+    def _repeats(self) -> list[Self]:
+        return [replace(self, folds=own[None]) for own in np.atleast_2d(self.folds)]  # type: ignore[arg-type]
 
     def check_folds(self, n_folds: int) -> None:
         if (found := self._n_ended) < n_folds:
@@ -195,9 +199,13 @@ class Survival(Outcome):
         folds = np.zeros(self.n_rows, np.intp) if self.folds is None else self.folds[0]
         return folds if self.batches is None else folds * (self.batches.max() + 1) + self.batches
 
+    @cached
+    def _order(self) -> Order:
+        return Order(self.events, self.times, self._pools)
+
     @property
     def can_be_judged(self) -> bool:
-        return bool(count_pairs(self.events, self.times, self.times, self._pools)[0].known.any())
+        return self._order.has_pairs
 
     def guess(self, n_rows: int) -> Predictions:
         scores = np.tile(self.curve.at(self.timeline.times), (n_rows, 1))
@@ -205,7 +213,9 @@ class Survival(Outcome):
 
     def losses(self, predicted: Array) -> Floats:
         """The error plus each row's influence on it, so these vary as losses of single rows do."""
-        known, concordant = np.add(*count_pairs(self.events, self.times, predicted, self._pools))
+        known, concordant = np.add(
+            self._order.as_earlier(predicted), self._order.as_later(predicted)
+        )
         if not known.any():
             return np.full(self.n_rows, self.chance)
         share = concordant.sum() / known.sum()
@@ -222,7 +232,7 @@ class Survival(Outcome):
         return wilson_interval(error, variance, reach, 1 / (3 * max(self._n_ended, 1)))
 
     def measures(self, found: Predictions, positive: int | None) -> dict[str, float]:
-        pairs = count_pairs(self.events, self.times, found.values, self._pools)[0]
+        pairs = self._order.as_earlier(found.values)
         times, guess = self.timeline.times, self.guess(self.n_rows).scores
         weights = np.square(self._case_weights) * (self.times <= times[-1])
         areas, drops = self.areas(found.values), -np.diff(self.curve.at(times), prepend=1)
@@ -245,14 +255,15 @@ class Survival(Outcome):
     def areas(self, risks: Floats) -> Floats:
         """At each time, the AUC of rows that have had their event against those still without."""
         levels = self._pools * self.n_rows + np.unique(risks, return_inverse=True)[1]
-        areas = np.full(len(self.timeline.times), np.nan)
+        order, areas = np.argsort(levels), np.full(len(self.timeline.times), np.nan)
+        # In that order, where each row's pool begins, its ties begin and end, and its pool ends.
+        starts = self._pools * self.n_rows
+        places = levels[order].searchsorted([starts, levels, levels + 1, starts + self.n_rows])
         for place, time in enumerate(self.timeline.times):
-            controls = np.sort(levels[self.times > time])
+            first, low, high, last = np.append(0, (self.times[order] > time).cumsum())[places]
             weights = self._case_weights * (self.times <= time)
-            first, last = controls.searchsorted(np.add.outer([0, 1], self._pools) * self.n_rows)
-            below = (controls.searchsorted(levels) + controls.searchsorted(levels, "right")) / 2
             if n_pairs := weights @ (last - first):
-                areas[place] = weights @ (below - first) / n_pairs
+                areas[place] = weights @ ((low + high) / 2 - first) / n_pairs
         return areas
 
     def _integrated_brier(self, chances: Floats) -> float:

@@ -44,7 +44,7 @@ def hazard_link(evidence: Evidence, covariance: Floats | None = None) -> Link:
     slopes = _FACTORS / np.sqrt(max(outcome.events.mean(), 1 / outcome.n_rows))
     losses, explained = np.square(np.log(_FACTORS) / _FACTOR_SPREAD) / 2, 0.0
     if tested.events.any():
-        heights = np.array([tested.risk_sets.log_likelihood(slope * held_out) for slope in slopes])
+        heights = tested.risk_sets.log_likelihood(np.outer(held_out, slopes))
         losses -= heights * outcome.n_subjects / outcome.n_rows
         explained = min(held_out.var(), _MOST_EXPLAINED)
     # What a weaker model leaves out is noise to it, which flattens its ratios.
