@@ -27,7 +27,7 @@ def main() -> None:
     works |= {"cfs": CFS().fit, "consistency": Consistency().fit}
     for name, work in works.items():
         work(X[:, :50], y)
-        taken = seconds(partial(work, X, y), repeats=1 if name == "mutual_info" else 3)
+        taken = seconds(partial(work, X, y))
         limit = 1 if name in scores.__all__ else 10
         show_target(name, f"{taken:.3f} s", f"under {limit} s", taken < limit)
 

@@ -70,12 +70,12 @@ def test_change_is_the_scorers_own_on_the_same_shuffled_rows(model, scoring, mon
     monkeypatch.setattr(ShuffledTable, "stack", lambda *a: stacks.append(stack(*a)) or stacks[-1])
     with use_threads(1):  # So that the stacks are made in order.
         changes = loss.repeated(masks.__getitem__, 3, 1).ravel()
-    if loss.is_compiled:
+    if loss._forest:
         sources = loss._forest.sources(np.zeros(len(loss.columns), dtype=int))
         stacks = np.tile(X, (3, 1, 1))
         for row, bit in np.argwhere(masks):
             stacks[row, :, loss.columns[bit]] = X[sources[bit], loss.columns[bit]]
-    assert loss.is_compiled == ("Forest" in str(model) and not callable(scoring))
+    assert bool(loss._forest) == ("Forest" in str(model) and not callable(scoring))
     score = get_scorer(scoring or balanced_probability)
     copies = np.concatenate(stacks).reshape(3, *X.shape)
     assert changes == pytest.approx([score(model, one, y) - score(model, X, y) for one in copies])
@@ -103,7 +103,7 @@ def test_bank_gives_the_mean_and_spread_of_fresh_permutations(monkeypatch):
     banked = loss_of(model, X, y).repeated(masks.__getitem__, 1, 200)
     monkeypatch.setattr(permutation, "_MAX_BANK_BYTES", 0)
     general = loss_of(model, X, y)
-    assert not general.is_compiled
+    assert not general._forest
     fresh = general.repeated(masks.__getitem__, 1, 200)
     assert len(np.unique(banked)) > 2 * permutation.BANK_SIZE
     assert banked.mean() == pytest.approx(fresh.mean(), abs=0.3 * fresh.std())

@@ -9,6 +9,7 @@ from featsift.data.outcomes.base import Estimate, Outcome, Predictions
 from featsift.errors import InputError, listed, option
 from featsift.runtime.arrays import Array, Floats, Indices, means_within, unit_columns
 from featsift.runtime.text import decimals_apart
+from featsift.runtime.threads import cached
 
 
 class Measurement(Outcome):
@@ -29,11 +30,11 @@ class Measurement(Outcome):
     def recognise(cls, y: pd.Series, classes: Any) -> pd.Series:
         return pd.to_numeric(y, errors="coerce")
 
-    @property
+    @cached
     def centre(self) -> float:
         return float(self.values.mean())
 
-    @property
+    @cached
     def spread(self) -> float:
         return float(self.values.std()) or 1.0
 
@@ -44,6 +45,10 @@ class Measurement(Outcome):
     @property
     def responses(self) -> Floats:
         return self.within_batches(self.target[:, None])
+
+    @cached
+    def _variance(self) -> float:
+        return float(self.responses.var()) or 1.0
 
     @property
     def chance(self) -> float:
@@ -56,11 +61,11 @@ class Measurement(Outcome):
         misses = (predicted - self.values) / self.spread
         if self.batches is not None:
             misses = (misses.T - means_within(misses.T, self.batches)).T
-        return np.square(misses) / (self.responses.var() or 1)
+        return np.square(misses) / self._variance
 
     def expected_losses(self, losses: Floats) -> Floats:
         # The variance that divides the error comes from the same rows.
-        return losses.mean() * np.square(self.responses[:, 0]) / (self.responses.var() or 1)
+        return losses.mean() * np.square(self.responses[:, 0]) / self._variance
 
     def interval(self, error: float, variance: float, reach: Floats) -> Floats:
         return error * np.exp(reach * np.sqrt(variance) / (error or 1))

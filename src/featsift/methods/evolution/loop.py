@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from featsift.methods.evolution.operators import coins, flip_bits, mate, uniform_crossover
+from featsift.methods.evolution.operators import flip_bits, half_on_masks, mate, uniform_crossover
 from featsift.methods.evolution.population import Population
 from featsift.methods.evolution.problem import Problem
 from featsift.runtime.arrays import Masks
@@ -21,8 +21,9 @@ class Evolution:
 
     def start(self) -> Population:
         """The first population, evaluated."""
-        shape = (self.population_size, self.problem.n_features)
-        return self.problem.evaluate(coins(self.problem.rng, shape, 0.5))
+        problem, count = self.problem, self.population_size
+        masks = half_on_masks(problem.rng, count, problem.n_features, problem.max_size)
+        return problem.evaluate(masks)
 
     def vary(self, parents: Population) -> Masks:
         """The children, not yet evaluated."""

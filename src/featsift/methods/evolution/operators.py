@@ -44,6 +44,12 @@ def size_uniform_masks(rng: Generator, n_masks: int, n_features: int, max_size: 
     return masks_of_sizes(rng, rng.integers(1, max_size + 1, size=n_masks), n_features)
 
 
+def half_on_masks(rng: Generator, n_masks: int, n_features: int, max_size: int) -> Masks:
+    """Each bit is on with chance 1/2, as far as the size cap allows."""
+    sizes = rng.binomial(n_features, 0.5, size=n_masks)
+    return masks_of_sizes(rng, np.minimum(sizes, max_size), n_features)
+
+
 def tournaments(rng: Generator, count: int, *keys: Array) -> Indices:
     """Winners of binary tournaments. The lower key wins, and later keys break ties."""
     first, second = rng.integers(len(keys[0]), size=(2, count))

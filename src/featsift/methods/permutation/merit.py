@@ -80,10 +80,6 @@ class PermutationLoss(Objective):
                 "the model, and that there are enough samples for it."
             )
 
-    @property
-    def is_compiled(self) -> bool:
-        return self._forest is not None
-
     def __call__(self, masks: Masks) -> Floats:
         return self._changes(masks)
 

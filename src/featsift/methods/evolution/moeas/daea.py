@@ -14,7 +14,6 @@ from featsift.methods.evolution.moeas.bitsets import (
     unseen,
 )
 from featsift.methods.evolution.moeas.kernels import find_lookalikes, flip, flip_proper_part
-from featsift.methods.evolution.moeas.nsga2 import half_on_masks
 from featsift.methods.evolution.moeas.survival import (
     group_equal_points,
     last_front,
@@ -23,7 +22,7 @@ from featsift.methods.evolution.moeas.survival import (
     spans,
     squared_distances,
 )
-from featsift.methods.evolution.operators import size_uniform_masks
+from featsift.methods.evolution.operators import half_on_masks, size_uniform_masks
 from featsift.methods.evolution.population import Population
 from featsift.runtime.arrays import Array, Indices, Masks
 
@@ -37,10 +36,8 @@ class DAEAEvolution(PackedEvolution):
     def start(self) -> Population:
         problem, count = self.problem, self.population_size
         largest = min(START_SIZE_PER_MEMBER * count, problem.max_size)
-        if largest == problem.n_features:
-            masks = half_on_masks(problem, count)
-        else:
-            masks = size_uniform_masks(problem.rng, count, problem.n_features, largest)
+        draw = half_on_masks if largest == problem.n_features else size_uniform_masks
+        masks = draw(problem.rng, count, problem.n_features, largest)
         return pack_members(problem.evaluate(masks))
 
     def vary(self, parents: Population) -> Masks:

@@ -16,7 +16,6 @@ from featsift.methods.evolution.lmsss.selector import LMSSS
 from featsift.methods.evolution.loop import Evolution
 from featsift.methods.evolution.moeas.daea import START_SIZE_PER_MEMBER, DAEAEvolution
 from featsift.methods.evolution.moeas.mskea import MSKEAEvolution
-from featsift.methods.evolution.moeas.nsga2 import NSGA2Evolution
 from featsift.methods.evolution.moeas.pm_moea import PMMOEAEvolution
 from featsift.methods.evolution.moeas.slmea import SLMEAEvolution
 from featsift.methods.evolution.moeas.sm_moea import SMMOEAEvolution, information_weights
@@ -75,9 +74,6 @@ class WholeSpaceSelector(EvolutionarySelector):
 @dataclass(kw_only=True, repr=False, eq=False)
 class NSGA2(WholeSpaceSelector):
     """NSGA-II with uniform crossover and bit flips, from subsets of half the features."""
-
-    def _evolution(self, problem: Problem) -> Evolution:
-        return NSGA2Evolution(problem, self.population_size)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
