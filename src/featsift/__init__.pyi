@@ -4,10 +4,10 @@ from .api.selection import select
 from .assess.associations.table import associations
 from .assess.comparing import compare
 from .assess.comparison import Comparison
+from .assess.evaluating import evaluate
 from .assess.evaluation import Evaluation
 from .assess.recovery import Recovery, recovery
 from .assess.stability import Stability, jaccard, kuncheva, nogueira
-from .assess.study import evaluate
 from .errors import InputError, Notice
 from .io import Table, read_table
 from .methods.auto.selector import AutoSelector

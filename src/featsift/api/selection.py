@@ -9,8 +9,9 @@ from typing import Any
 from featsift.api.inputs import as_table, check_table, is_file, several, source_name
 from featsift.api.result import Result
 from featsift.assess.dispatch import Stopped, fingerprint
+from featsift.assess.evaluating import cross_validate
 from featsift.assess.listing import make_lists
-from featsift.assess.study import cross_validate, fit_final, plan_study
+from featsift.assess.study import fit_final, plan_study
 from featsift.assess.tables import predict_from_each
 from featsift.assess.thresholds import set_threshold
 from featsift.data.dataset import Dataset, Task

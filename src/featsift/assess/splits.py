@@ -9,14 +9,14 @@ import numpy as np
 
 from featsift.data.folds import Fold, deal_sets, folds_for_every_class, make_folds
 from featsift.data.outcomes import Outcome, Predictions
+from featsift.design.batches import can_hold_out_batches
 from featsift.design.review import Design
 from featsift.errors import InputError
-from featsift.runtime.arrays import Array, Indices, rows_of_each
+from featsift.runtime.arrays import Array, Indices
 from featsift.runtime.options import check_count
 from featsift.runtime.threads import cached
 
 MIN_FITS = 10
-_BATCHES_TO_HOLD_OUT = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +94,9 @@ def plan_splits(
 
 def _whole_batches(outcome: Outcome, rng: np.random.Generator) -> Splits | None:
     """Hold out one batch at a time, or of many a tenth, if the rest can always teach everything."""
-    if outcome.batches is None:
+    if outcome.batches is None or not can_hold_out_batches(outcome):
         return None
     batches = np.unique(outcome.batches, return_inverse=True)[1]
-    n_telling = sum(outcome.take(rows).can_be_judged for rows in rows_of_each(batches))
-    if n_telling < _BATCHES_TO_HOLD_OUT:
-        return None
     n_folds, subjects = min(batches.max() + 1, MIN_FITS), outcome.subjects
     # A subject who is in several batches must not teach their own prediction.
     folds = [
@@ -109,7 +106,7 @@ def _whole_batches(outcome: Outcome, rng: np.random.Generator) -> Splits | None:
     taught = (
         np.bincount(outcome.strata[train], minlength=len(outcome.counts)) for train, _ in folds
     )
-    is_fair = all((counts >= 0.4 * outcome.counts).all() for counts in taught)
+    is_fair = all((counts >= 0.25 * outcome.counts).all() for counts in taught)
     return Splits(folds, is_by_batch=True) if is_fair else None
 
 

@@ -1,8 +1,15 @@
 """The evaluation in plain words."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from featsift.assess.findings import Status
+from featsift.assess.intervals import estimate_error
 from featsift.assess.performance import Added
 from featsift.data.outcomes import Estimate, Outcome
+from featsift.prepare.outcome import OutcomeScale
+from featsift.prepare.step import Step
+from featsift.runtime.arrays import Array
 from featsift.runtime.text import decimals_apart
 
 # Below this, Nogueira and others call the agreement between selections poor.
@@ -10,27 +17,36 @@ STABLE_FROM = 0.4
 NO_PANEL = "No feature was chosen, so the model predicts the same for every sample."
 
 
-def judge(estimate: Estimate, chance: float, doubts: list[str]) -> Status:
-    return "none" if estimate.high >= chance else "doubtful" if doubts else "signal"
-
-
-def write_verdict(
+def conclude(
+    predicted: Array,
     outcome: Outcome,
-    estimate: Estimate,
+    steps: Sequence[Step],
     stability: float,
     added: Added | None,
     doubts: list[str],
-) -> str:
-    status = judge(estimate, outcome.chance, doubts)
-    where = "held-out samples" + ", within batches," * (outcome.batches is not None)
+) -> tuple[Status, str]:
+    """The status and the verdict of a panel with these steps and held-out predictions."""
+    estimate = estimate_error(predicted, outcome)
     figure, guess = outcome.word_error(estimate, outcome.chance)
+    # Where the outcome was logged or clipped, a few huge values must not decide the status.
+    for step in steps:
+        if isinstance(step, OutcomeScale):
+            scaled = replace(outcome, values=step.forward(outcome.values))
+            # A fold that took no logarithm may predict 0 or less.
+            estimate = estimate_error(step.forward(predicted.clip(outcome.values.min())), scaled)
+            guess += f". That is on the scale that was modelled; in its own units it has {figure}"
+            figure = outcome.word_error(estimate, outcome.chance)[0]
+    status: Status = (
+        "none" if estimate.high >= outcome.chance else "doubtful" if doubts else "signal"
+    )
+    where = "held-out samples" + ", within batches," * (outcome.batches is not None)
     if status == "none":
-        return (
+        return status, (
             f"No better than chance, as far as these samples can show: {figure} on "
             f"{where.rstrip(',')}, where guessing gives {guess}. Do not rely on this panel."
         )
     if status == "doubtful":
-        return (
+        return status, (
             f"Doubtful: the study's design may explain this result. The panel predicts {where} "
             f"with {figure}, where guessing gives {guess}. Do not rely on it until the cautions "
             "are cleared up."
@@ -47,7 +63,7 @@ def write_verdict(
     elif stability >= STABLE_FROM:  # NaN, when there was nothing to choose, is neither.
         degree = "stable" if stability >= 0.75 else "moderately stable"
         sentences.append(f"The panel is {degree} (stability {shown} of 1).")
-    return " ".join(sentences)
+    return status, " ".join(sentences)
 
 
 def word_empty(outcome: Outcome, estimate: Estimate) -> str:

@@ -8,13 +8,13 @@ from featsift.data.ranks import mean_ranks
 from featsift.runtime.arrays import Floats, Indices, unit_columns
 
 # Enough columns to tell rows apart, at a small share of a fit's time.
-_CELLS, _LEAST_COLUMNS = 500_000, 200
+_CELLS, _LEAST_COLUMNS, _MOST_COLUMNS = 300_000, 200, 2_000
 
 
 def sample_columns(data: Features) -> Indices:
     numeric = data.usable[~data.is_text[data.usable]]
     columns = numeric if len(numeric) >= len(data.levels) else data.usable
-    most = max(_CELLS // data.n_rows, _LEAST_COLUMNS)
+    most = int(np.clip(_CELLS // data.n_rows, _LEAST_COLUMNS, _MOST_COLUMNS))
     return columns[np.linspace(0, len(columns) - 1, min(most, len(columns))).astype(np.intp)]
 
 

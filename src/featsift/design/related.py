@@ -16,7 +16,7 @@ from featsift.runtime.arrays import Array, Floats, Indices, best_first
 # A linked set holds at most this many rows, or independent rows would lose their neighbourhood.
 _LARGEST_SET = 10
 _MUTUAL_NEIGHBOURS, _MUTUAL_IF_NARROW = 6, 3
-_SAMPLED_PAIRS = 1_000
+_SAMPLED_ROWS = 24
 # The leading components hold what many subjects share. Without them, 94% of the pairs of visits
 # in a real cytometry study were linked, in place of 69%.
 _LEADING_SHARE = 0.15
@@ -76,6 +76,8 @@ def content_keys(profiles: Floats) -> Floats:
 
 def join(first: Indices, second: Indices) -> Indices:
     """The smallest sets that split no set of either numbering."""
+    if second.max() + 1 == len(second):
+        return first
     n_first, size = first.max() + 1, first.max() + second.max() + 2
     edges = sparse.coo_array((np.ones(len(first)), (first, n_first + second)), shape=(size, size))
     return np.unique(connected_components(edges, False)[1][first], return_inverse=True)[1]
@@ -154,6 +156,8 @@ def _shown_groups(neighbours: Neighbours, strata: Indices) -> Indices:
         is_shown = evidence.max(axis=1) > np.log(len(sizes) / 0.05)
     is_near = is_shown[:, None] & (np.arange(count) < n_near[:, None])
     rows, places = np.nonzero(is_near | (neighbours.distances < _ROUNDING))
+    if not len(rows):
+        return np.arange(n_rows)
     others = neighbours.rows[rows, places]
     edges = sparse.coo_array((np.ones(len(rows)), (rows, others)), shape=(n_rows, n_rows)).tocsr()
     groups = connected_components(edges.multiply(edges.T), directed=False)[1]
@@ -172,8 +176,9 @@ def _largest_shares(sets: Indices, strata: Indices) -> Floats:
 
 def _chance_distance(points: Floats) -> float:
     """How near a row's nearest stranger would be, were the distances normal."""
-    pairs = np.random.default_rng(0).integers(len(points), size=(2, _SAMPLED_PAIRS))
-    distances = np.square(points[pairs[0]] - points[pairs[1]]).sum(axis=1)[pairs[0] != pairs[1]]
+    some = np.unique(np.linspace(0, len(points) - 1, _SAMPLED_ROWS).astype(np.intp))
+    distances = 1 - 2 * points[some] @ points.T
+    distances = distances[some[:, None] != np.arange(len(points))]
     low, middle, high = np.quantile(distances, ndtr([-1, 0, 1]))
     return middle + ndtri(1 / len(points)) * (high - low) / 2
 
@@ -185,8 +190,9 @@ def _link(neighbours: Neighbours, is_near: Array, groups: Indices, strata: Indic
     rows, places = np.nonzero(is_mutual & is_near)
     pairs = groups[np.column_stack([rows, near[rows, places]])]
     sizes, parents = np.bincount(groups).tolist(), list(range(groups.max() + 1))
-    room = np.full(len(sizes), _LARGEST_SET)
-    np.minimum.at(room, groups, np.bincount(strata)[strata] // 5)
+    caps = np.full(len(sizes), _LARGEST_SET)
+    np.minimum.at(caps, groups, np.bincount(strata)[strata] // 5)
+    room = caps.tolist()
 
     def root(member: int) -> int:
         while parents[member] != member:

@@ -254,7 +254,8 @@ def link_afresh(data: Dataset) -> Dataset:
 def _doubt_quality_controls(design: Design, labels: dict[str, pd.Series]) -> None:
     """Pooled and blank samples are easy to tell from real ones, and say nothing of the outcome."""
     outcome = design.data.outcome
-    named = {"their names": pd.Series(design.samples)} | {repr(k): v for k, v in labels.items()}
+    named = {"their names": pd.Series(design.samples, dtype=object)}
+    named |= {repr(name): column for name, column in labels.items()}
     if outcome.n_classes:
         named = {"the outcome": pd.Series(outcome.labels)} | named
     for name, column in named.items():
@@ -262,8 +263,10 @@ def _doubt_quality_controls(design: Design, labels: dict[str, pd.Series]) -> Non
             continue
         texts = (value for value in column.unique() if not str(value).isdigit())
         levels = [text for text in texts if _QUALITY_CONTROL.fullmatch(columns.words(str(text)))]
-        if 1 < (count := column.isin(levels).sum()) < len(column) / 2 + 1 and (
-            column.nunique() > len(levels)
+        if (
+            levels
+            and 1 < (count := column.isin(levels).sum()) < len(column) / 2 + 1
+            and (column.nunique() > len(levels))
         ):
             design.doubts.append(
                 f"{count:,} rows look like quality controls by {name} ({listed(levels, 3)}). Leave "

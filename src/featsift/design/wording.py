@@ -17,7 +17,8 @@ def describe_scheme(design: Design, is_by_batch: bool) -> list[str]:
         sentences.append("Samples that were each other's near neighbours were held out together.")
     if design.batch is not None:
         sentences.append(
-            f"For selecting and fitting, features were centred within each {design.batch.name} "
+            "For selecting and fitting, features were given the same mean and spread in each "
+            f"{design.batch.name} "
             f"({design.batch.nunique():,} in all), and all errors were measured within these."
             + " Whole batches were held out."
             * is_by_batch

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from featsift.data.checks import as_frame_or_array, check_dataset, outcome_per_row, row_labels
 from featsift.data.dataset import Dataset, Task
 from featsift.data.outcomes import Outcome, Predictions, Survival
-from featsift.design.batches import correct_batches, within_batches, within_matched_sets
+from featsift.design.batches import within_batches, within_matched_sets
 from featsift.design.review import Design, review_design
 from featsift.errors import InputError, notify
 from featsift.learners.estimator import seeded
@@ -173,10 +173,7 @@ class PanelEstimator(BaseEstimator):
                 )
             names = self._names
         with use_threads(self.n_jobs):
-            values = self.panel_.prepare(self.panel_.match(X, names))
-            return self.panel_.predict_prepared(
-                correct_batches(values, batch, self.panel_.model.standardiser())
-            )
+            return self.panel_.predict(self.panel_.match(X, names), batch)
 
     def _is_positional(self, X: pd.DataFrame) -> bool:
         """Whether `fit` saw an array, whose columns a DataFrame can only match by place."""

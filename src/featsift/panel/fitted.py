@@ -1,6 +1,7 @@
 """A fitted panel: all that a prediction needs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import pandas as pd
 from featsift.data.cohort import match_cohort
 from featsift.data.dataset import Features
 from featsift.data.outcomes import Predictions
+from featsift.design.batches import correct_batch, number_new_batches
 from featsift.panel.models import AnyModel
 from featsift.prepare.recipes import AnyStep, restore
 from featsift.prepare.step import Samples
-from featsift.runtime.arrays import Array
+from featsift.runtime.arrays import Array, rows_of_each
 from featsift.runtime.records import Record
 
 
@@ -60,8 +62,20 @@ class Panel(Record):
     def _n_shown(self) -> int:
         return max((n for n, step in enumerate(self.steps, 1) if not step.is_for_model), default=0)
 
-    def predict(self, data: Features) -> Predictions:
-        return self.predict_prepared(self.prepare(data))
+    def finish_batches(self, measured: Features, batch: Any) -> Features:
+        """Like `finish`, with each batch that the user names aligned to the training samples."""
+        if batch is None:
+            return self.finish(measured)
+        values = np.empty((measured.n_rows, measured.n_features))
+        for rows in rows_of_each(number_new_batches(batch, measured.n_rows)):
+            part = measured.take_rows(rows)
+            for step in self.steps[self._n_shown :]:
+                part = step.for_batch(part).apply(part)
+            values[rows] = correct_batch(part, *self.model.moments()).values
+        return replace(measured, values=values)
+
+    def predict(self, data: Features, batch: Any = None) -> Predictions:
+        return self.predict_prepared(self.finish_batches(self.measure(data), batch))
 
     def predict_prepared(self, values: Features) -> Predictions:
         return restore(self.steps, self.model.predict(values))

@@ -54,6 +54,15 @@ class Model(Record, tag_field="kind"):
     def standardiser(self) -> Standardiser:
         raise NotImplementedError
 
+    def moments(self) -> tuple[Floats, Floats]:
+        """The training mean and standard deviation of each numeric feature."""
+        scaling = self.standardiser()
+        firsts = np.unique(scaling.owners, return_index=True)[1]
+        return scaling.centres[firsts], self._spreads()[firsts]
+
+    def _spreads(self) -> Floats:
+        return self.standardiser().spreads
+
     def _predict(self, values: Floats) -> Predictions:
         raise NotImplementedError
 
@@ -102,6 +111,7 @@ class Term(Record):
     level: str | None
     if_missing: float
     coefficients: list[float]
+    std: float | None = None
 
 
 class LinearModel(Model, tag="linear"):
@@ -135,6 +145,9 @@ class LinearModel(Model, tag="linear"):
                 for name, levels in self.levels.items()
             ),
         )
+
+    def _spreads(self) -> Floats:
+        return np.array([term.std for term in self.terms], dtype=np.float64)
 
     def standardiser(self) -> Standardiser:
         places = {name: place for place, name in enumerate(self.features)}

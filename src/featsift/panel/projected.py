@@ -156,9 +156,15 @@ def linear_model(
             level=None if level < 0 else panel.levels[owner][level],
             if_missing=centre,
             coefficients=weights,
+            std=spread,
         )
-        for owner, level, centre, weights in zip(
-            scaling.owners, scaling.levels, scaling.centres.tolist(), slopes.T.tolist(), strict=True
+        for owner, level, centre, spread, weights in zip(
+            scaling.owners,
+            scaling.levels,
+            scaling.centres.tolist(),
+            scaling.spreads.tolist(),
+            slopes.T.tolist(),
+            strict=True,
         )
     ]
     return LinearModel(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featsift.data.dataset import Dataset
+from featsift.data.dataset import Dataset, Features
 from featsift.data.outcomes import Outcome, Predictions
 from featsift.prepare.limits import Limits, find_limits
 from featsift.prepare.step import Samples, Step
@@ -71,6 +71,17 @@ class Columns(Step, tag="columns"):
         lows, highs, offsets = self.limits.take(np.array(places, dtype=np.intp))
         names = [self.columns[place] for place in places]
         return type(self)(names, lows, highs, offsets, self.blanks[places], self.actions)
+
+    def for_batch(self, data: Features) -> Self:
+        """Values are clipped to the batch's own limits, as the training ones could cut off all."""
+        places = pd.Index(data.names).get_indexer(self.columns)
+        if "clip" not in self.actions or not len(places):
+            return self
+        plain, logged = find_limits(data.columns(places))
+        is_logged = self.offsets > 0
+        lows, highs, _ = logged.where(is_logged, plain)
+        lows = np.where(is_logged, lows.clip(0), lows)
+        return type(self)(self.columns, lows, highs, self.offsets, self.blanks, self.actions)
 
     def apply(self, data: Samples) -> Samples:
         if self.columns == data.names.tolist():

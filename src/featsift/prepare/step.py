@@ -37,6 +37,10 @@ class Step(Record, tag_field="name"):
         """
         return self
 
+    def for_batch(self, data: Features) -> Self:
+        """The step for a new batch that is yet to be aligned, and so may lie anywhere."""
+        return self
+
     def inputs(self, features: list[str]) -> list[str]:
         """The columns that must be measured to give these."""
         return features

@@ -1,6 +1,7 @@
 """Predicting a new cohort from a result, and scoring it where its outcome is known."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,9 +11,9 @@ import pandas as pd
 from featsift.assess.findings import CAVEATS
 from featsift.assess.intervals import estimate_error
 from featsift.assess.performance import Judge, Measure
+from featsift.data.cohort import match_cohort
 from featsift.data.dataset import Features
 from featsift.data.outcomes import Estimate, Outcome, Predictions
-from featsift.design.batches import correct_batches
 from featsift.errors import InputError, listed, notify
 from featsift.io import Table
 from featsift.io.names import Duplicate
@@ -20,13 +21,14 @@ from featsift.panel.fitted import Panel
 from featsift.prepare.counts import LogCpm
 from featsift.prepare.recipes import AnyStep
 from featsift.result.samples import find_training_samples
-from featsift.result.scale import check_scale
+from featsift.result.scale import check_scale, describe_shift, flag_samples
 from featsift.result.schema import Findings
 from featsift.runtime.arrays import Array
 from featsift.runtime.threads import cached, use_threads
 
 # Fewer rows may all be of one class, or all lack a feature, by chance.
 _ROWS_OF_A_COHORT = 10
+_FEWEST_CONTROLS = 5
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,10 @@ def predict_cohort(
     _check_duplicates(panel.inputs, table.namesakes, result.namesakes)
     with use_threads(None):
         values = panel.measure(panel.match(table.X, table.feature_names))
-        is_blank = _check_gaps(prepared := panel.finish(values))
+        is_blank = _check_gaps(panel.finish(values))
         if not ignore_scale and table.batch is None:
             check_scale(values, result.scales)
-        corrected = correct_batches(prepared, table.batch, panel.model.standardiser())
-        found = panel.predict_prepared(corrected)
+        found = panel.predict_prepared(panel.finish_batches(values, table.batch))
     if result.threshold:
         found = result.threshold.apply(found)
     if result.evaluation and (caveat := CAVEATS.get(result.evaluation.status)):
@@ -99,6 +100,15 @@ def predict_cohort(
     frame = pd.DataFrame({"sample": table.sample_ids, "prediction": panel.labels(found)})
     classes = panel.model.classes or []
     frame = pd.concat([frame, pd.DataFrame(panel.model.details(found, times))], axis=1)
+    if table.batch is None:
+        _mention_shift(result, values, table)
+        if any(flags := flag_samples(values, result.scales)):
+            frame["flag"] = flags
+            odd = frame["sample"][frame["flag"] != ""]
+            notify(
+                f"{len(odd):,} sample(s) lie far outside the training range, so their predictions "
+                f"are unsure: {listed(odd)}. The column flag says where."
+            )
     if is_blank.any():
         frame = frame.astype({"prediction": object})
         frame.iloc[is_blank, 1:] = None
@@ -127,6 +137,18 @@ def predict_cohort(
             notify(f"{is_repeat.sum():,} sample(s) trained this model, and so are not scored.")
         score = _score(result, found, observed[is_known & ~is_repeat], table.groups)
     return Cohort(frame, score, table.notes, values)
+
+
+def _mention_shift(result: Findings, values: Features, table: Table) -> None:
+    shift = describe_shift(values, result.scales, result.data.n_samples)
+    if not shift and result.controls:
+        # A column that the model never reads is no reason to stop.
+        with suppress(InputError):
+            others = match_cohort(table.X, table.feature_names, [], {}, list(result.controls))
+            if others.n_features >= _FEWEST_CONTROLS:
+                shift = describe_shift(others, result.controls, result.data.n_samples)
+    if shift:
+        notify(shift)
 
 
 def _check_gaps(values: Features) -> Array:

@@ -26,7 +26,7 @@ from featsift.prepare.by_table import table_of
 from featsift.prepare.counts import LogCpm
 from featsift.result.other_sizes import collect_other_sizes
 from featsift.result.samples import remember_samples
-from featsift.result.scale import describe_scales
+from featsift.result.scale import describe_controls, describe_scales
 from featsift.result.schema import (
     Baseline,
     DataSummary,
@@ -111,6 +111,10 @@ def collect(
         "steps": [*steps, *panel.steps],
         "model": panel.model,
         "scales": describe_scales(values),
+        # Raw counts and spectra shift with depth and scatter, which the panel's steps take out.
+        "controls": {}
+        if steps or training.measured is not data
+        else describe_controls(data, training.selection.chosen),
         "namesakes": {n: table.namesakes[n] for n in panel.inputs if n in table.namesakes},
         "layout": table.layout,
         "samples": remember_samples(values, table.sample_ids),

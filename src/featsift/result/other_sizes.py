@@ -8,7 +8,8 @@ import numpy as np
 from featsift.assess.cautions import find_leaks, find_wild_cells
 from featsift.assess.describe import describe_features, without_members
 from featsift.assess.evaluation import Evaluation
-from featsift.assess.study import FinalFit, Study, fold_agreement
+from featsift.assess.study import FinalFit, Study
+from featsift.assess.summary import fold_agreement
 from featsift.assess.thresholds import Tested
 from featsift.errors import silenced
 from featsift.io import Table

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from featsift.assess.batches import score_batches
 from featsift.assess.intervals import estimate_error
-from featsift.assess.verdict import STABLE_FROM, judge, write_verdict
+from featsift.assess.verdict import STABLE_FROM, conclude
 from featsift.errors import InputError, listed, option
 from featsift.result.samples import remember_samples
 from featsift.result.scale import describe_scales
@@ -81,19 +81,14 @@ def _judge_again(result: Any, stored: OtherSizes, other: OtherSize) -> None:
     added = stored.kept_alone and measurer.added(found, stored.kept_alone)
     result.performance = measurer.summarise(found, other.held_out_calls, added)
     stability = np.nan if other.stability is None else other.stability
-    status, confusion = (
-        judge(estimate, outcome.chance, other.doubts),
-        outcome.confusion(found.values),
-    )
-    measures, batch = (
-        result.performance.measures,
-        stored.batch and pd.Series(stored.batch).iloc[rows],
-    )
+    status, verdict = conclude(found.values, outcome, result.steps, stability, added, other.doubts)
+    confusion, measures = outcome.confusion(found.values), result.performance.measures
+    batch = stored.batch and pd.Series(stored.batch).iloc[rows]
     result.evaluation = replace(
         result.evaluation,
         status=status,
         has_signal=status == "signal",
-        verdict=f"{write_verdict(outcome, estimate, stability, added, other.doubts)} {FLATTERED}",
+        verdict=f"{verdict} {FLATTERED}",
         cautions=other.doubts + other.wild_cells,
         batches=[] if batch is None else score_batches(outcome, found, batch, measurer.positive),
         error=estimate.error,

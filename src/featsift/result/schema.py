@@ -193,6 +193,8 @@ class Findings(Record, kw_only=True, dict=True):
     # None where the run did not record the places of features that share a name.
     namesakes: dict[str, Duplicate] | None
     samples: SampleHashes | None
+    # The scales of a few features outside the panel, as they were read.
+    controls: dict[str, Scale] = {}  # noqa: RUF012
     performance: Performance | None = None
     threshold: Threshold | None = None
     tables: list[TableSummary] = field(default_factory=list)

@@ -153,7 +153,9 @@ def fit_reference(
         spread = np.square(fitted[axes.rows] - fitted[axes.rows].mean(axis=0)).sum()
         rest = max(spread - np.square(along).sum(), 0) + _NOISE_ROWS * ridge_error * len(along)
         values = coordinates if axes is whole else axes.coordinates(pool.values)
-        n_free = max(round(worth * len(axes.rows)) - 1, 1)
+        batches = data.outcome.batches
+        n_centred = 1 if batches is None else len(np.unique(batches[axes.rows]))
+        n_free = max(round(worth * len(axes.rows)) - n_centred, 1)
         counts = n_free, int(pool.starts[pool.n_fixed]), pool.n_inputs
         problem = Problem(values, along, axes.variances, rest + 1e-9, *counts)
         return sample_effects(problem, _SWEEPS if axes is whole else _FOLD_SWEEPS, own_rng)
