@@ -1,21 +1,20 @@
 """A chosen feature's own effect, in the terms that its field uses."""
 
-from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from featsift.assess.measures import logistic_slope
 from featsift.data.outcomes import Outcome
 from featsift.learners.cox import fit_freely
 from featsift.panel.training import Training
-from featsift.prepare.columns import Columns
 from featsift.prepare.counts import LogCpm
-from featsift.runtime.arrays import Array, Floats, Indices
+from featsift.runtime.arrays import Floats, Indices
 
 # Each costs a small fit, and nobody reads them for a larger panel.
 _MOST_FEATURES = 200
+# Logarithms are seldom larger than this, or spread over a wider ratio.
+_LARGEST_LOG, _WIDEST_LOGS = 40, 200
 
 
 def effect_sizes(
@@ -23,7 +22,7 @@ def effect_sizes(
 ) -> list[dict[str, Any]]:
     """Fields of each `ChosenFeature`. `codes` has the class that each one marks."""
     data, measured = training.data, training.measured
-    counted, logged = _on_log_scale(training, data.names[columns])
+    counted = {name for step in training.steps if isinstance(step, LogCpm) for name in step.shares}
     found: list[dict[str, Any]] = [{} for _ in columns]
     for place, column in enumerate(columns[:_MOST_FEATURES]):
         prepared, own = (
@@ -34,10 +33,10 @@ def effect_sizes(
             continue
         outcome, code = measured.outcome.take(rows), codes[place]
         if outcome.can_be_judged and (code is None or outcome.counts[code]):
-            logs = outcome.within_batches(own[rows]) if counted[place] else prepared[rows]
             found[place] = _effect(prepared[rows], own[rows], outcome, code)
-            if code is not None and (counted[place] or logged[place]):
-                found[place]["fold_change"] = 2 ** _difference(logs, outcome.values == code)
+            if code is not None and column not in training.selection.kept:
+                logs = own if data.names[column] in counted else _logs_of_amounts(own)
+                found[place]["fold_change"] = _fold_change(logs, measured.outcome, code)
     return found
 
 
@@ -50,19 +49,26 @@ def _effect(prepared: Floats, own: Floats, outcome: Outcome, code: int | None) -
     return {"effect_measure": name if is_step else f"{name} per SD", "effect_size": value}
 
 
-def _on_log_scale(training: Training, names: Array) -> tuple[Array, Array]:
-    """Which features are log2 counts as measured, and which the model takes the log2 of."""
-    counted, logged = np.zeros((2, len(names)), dtype=bool)
-    for step in training.steps:
-        if isinstance(step, LogCpm):
-            counted |= np.array([name in step.shares for name in names], dtype=bool)
-        elif isinstance(step, Columns):
-            logged |= pd.Index(names).isin(list(compress(step.columns, step.offsets > 0)))
-    return counted, logged
+def _logs_of_amounts(values: Floats) -> Floats:
+    """NaN unless the values are plainly amounts. A ratio of logarithms would be no fold change."""
+    present = np.unique(values[values > 0])
+    if len(present) < 2 or np.nanmin(values) < 0:
+        return np.full(len(values), np.nan)
+    is_amount = present[-1] > min(_LARGEST_LOG, _WIDEST_LOGS * present[0])
+    return np.log2(values + present[0] * (values == 0).any()) if is_amount else values * np.nan
 
 
-def _difference(values: Floats, is_case: Array) -> float:
-    return float(np.nanmean(values[is_case]) - np.nanmean(values[~is_case]))
+def _fold_change(logs: Floats, outcome: Outcome, code: int) -> float | None:
+    """The ratio of geometric means, within batches."""
+    rows = np.flatnonzero(~np.isnan(logs))
+    if not 0 < (outcome.values[rows] == code).sum() < len(rows):
+        return None
+    known = outcome.take(rows)
+    is_case = known.within_batches(1.0 * (known.values == code))
+    is_case -= is_case.mean()
+    return (
+        float(2 ** (is_case @ logs[rows] / (is_case @ is_case))) if is_case.std() > 1e-9 else None
+    )
 
 
 def _odds_ratio(values: Floats, outcome: Any, code: int) -> tuple[str, float]:

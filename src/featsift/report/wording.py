@@ -55,17 +55,18 @@ def weighing(result: Findings) -> str:
     )
 
 
-def model_name(kind: str, task: str) -> str:
-    if task == "survival":
-        return "a Cox proportional hazards model with shrunk coefficients"
-    shape = {"classification": "logistic", "regression": "linear"}[task]
-    linear = f"a {shape} model projected from a Bayesian regression on all features"
+def model_name(result: Findings) -> str:
+    kind = result.model.kind
+    linear = f"a {'logistic' if result.data.classes else 'linear'} model"
+    # A result of format 1 has no layout. It fitted the panel's own columns, as a pipeline does.
+    if result.layout is not None and not any(step.is_foreign for step in result.steps):
+        linear += " projected from a Bayesian regression on all features"
     return {
         "linear": linear,
+        "cox": "a Cox proportional hazards model with shrunk coefficients",
         "gaussian-process": "a Gaussian process",
         "kernel": "a support vector machine with a Gaussian kernel",
         "forest": "a random forest",
-        "auto": f"{linear}, or a Gaussian process where that predicted clearly better",
     }.get(kind, "the user's own estimator")
 
 

@@ -26,7 +26,7 @@ class Placed(NamedTuple):
 def place(chart: Chart) -> Placed:
     width, height = chart.size
     values = np.concatenate([np.empty((0, 2)), *(m.points.reshape(-1, 2) for m in chart.marks)])
-    x = chart.x.fitted(values[:, 0], max(int(width // 52), 3))
+    x = chart.x.fitted(values[:, 0], max(int(width // 46), 3))
     y = chart.y.fitted(values[:, 1], max(int(height // 36), 3))
     shapes = [
         *_marks(chart, x, y),

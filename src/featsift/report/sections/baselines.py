@@ -11,7 +11,8 @@ def section(result: Findings) -> Section | None:
     if result.evaluation is None:
         return None
     kept = joined(result.label(row.feature) for row in result.panel if row.kept)
-    methods, shown = [], None
+    others = joined(name for name in result.evaluation.baselines if name != "chance")
+    methods, shown = [f"The baselines, on the same folds, were: {others}."] * bool(others), None
     if result.performance and (added := result.performance.added):
         name = scores.measure_name(added.measure, result)
         whole = result.performance.measures.get(added.measure)

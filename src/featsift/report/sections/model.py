@@ -11,19 +11,21 @@ from featsift.result.schema import Findings
 
 
 def section(result: Findings) -> Section:
-    formula, name = write_formula(result), wording.model_name(result.model.kind, result.data.task)
+    formula, name = write_formula(result), wording.model_name(result)
     methods = [f"The final model is {name}, fitted to all samples."]
     if result.data.classes:
         methods += [wording.weighing(result), *_threshold(result)]
+    values = {"summary": " ".join(methods[:2]), "preparation": wording.preparation(result)}
+    if any(row.effect_size is not None for row in result.panel):
+        methods.append(
+            "The effects of single features were estimated in the samples that chose them"
+            + ", odds ratios with Firth's penalty" * bool(result.data.classes)
+            + ", and are therefore overstated."
+        )
     is_short = formula and len(formula.rows) <= MOST_FEATURES and len(formula.sums) <= MOST_CLASSES
     return Section(
         "model.html",
-        {
-            "summary": " ".join(methods[:2]),
-            "preparation": wording.preparation(result),
-            "formula": formula,
-            "is_short": is_short,
-        },
+        values | {"formula": formula, "is_short": is_short},
         methods=methods,
         tables={"formula.csv": partial(_table, formula)} if formula else {},
     )

@@ -34,14 +34,36 @@ def _methods(result: Findings) -> list[str]:
     data, method = result.data, result.method
     sizes = zip((data.classes or [])[:MOST_CLASSES], data.class_counts or [], strict=False)
     classes = ", ".join(f"{name}: {size:,}" for name, size in sizes)
-    how = method.route or (METHODS[method.name].summary if method.name in METHODS else None)
     steps = wording.steps_taken(result)
     kept = joined(result.label(row.feature) for row in result.panel if row.kept)
-    return [
+    sentences = [
         f"From {count(data.n_features, 'feature')} measured in {data.n_samples:,} samples"
         + f" ({classes})" * bool(classes)
         + f", featsift {result.versions['featsift']} chose {len(result.panel):,} to predict "
-        + f"{data.target}, with the method {method.name}{f' ({how})' * bool(how)}.",
-        *([f"Before selection, {steps}."] if steps else []),
-        *([f"Every panel had to hold {kept}."] if kept else []),
+        + f"{data.target}.",
+        f"Before selection, {steps}." * bool(steps),
+        f"The method was {method.name}{_how(result)}.",
+        f"Every panel had to hold {kept}." * bool(kept),
+        _size_rule(result),
     ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _how(result: Findings) -> str:
+    method = result.method
+    if method.route not in {None, "projection"}:
+        return f", which chose by {method.route}"
+    summary = METHODS[method.name].summary if method.name in METHODS else ""
+    return f' ("{summary}")' * bool(summary)
+
+
+def _size_rule(result: Findings) -> str:
+    options = result.method.options
+    if result.resized_from:
+        return (
+            f"It chose {count(result.resized_from, 'feature')}, and the size was changed after the "
+            "held-out error of each size had been seen."
+        )
+    if size := options.get("n_features_to_select"):
+        return f"The size was set to {size} in advance."
+    return f"The size was limited to {most}." if (most := options.get("max_features")) else ""

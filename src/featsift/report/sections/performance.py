@@ -43,8 +43,9 @@ def _methods(result: Findings, plots: list[str]) -> list[str]:
         f"Performance was estimated by {count(evaluation.n_repeats, 'repeat')} of "
         f"{'stratified ' * (data.task != 'regression')}{evaluation.n_folds}-fold cross-validation"
         f"{together * bool(data.group)}.",
-        "Preparation, filling of missing values, selection, the choice of size and model fitting "
-        "were repeated within every fold, and all measures come from the held-out predictions.",
+        "Preparation, selection, the choice of size and model fitting were repeated within every "
+        "fold, and all measures come from the held-out predictions.",
+        "Any missing value was filled from the training samples, by default with their mean.",
     ]
     if performance:
         sentences.append(

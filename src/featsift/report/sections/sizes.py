@@ -50,10 +50,12 @@ def _error_by_size(front: list[FrontRow], chance: float | None, label: str) -> C
     own = np.array([row.optimistic_error for row in front], dtype=float)
     held_out = np.array([row.held_out_error for row in front], dtype=float)
     low, high = np.array([row.held_out_interval or (None, None) for row in front], dtype=float).T
-    chart = Chart(size_axis(sizes), Axis(label, limits=(np.nanmin([0, *own]), None)))
+    chart = Chart(
+        size_axis(sizes), Axis(label, limits=(np.nanmin([0, *own]), None)), size=(380, 220)
+    )
     chart.band(sizes, low, high)
     chart.line(sizes, held_out, label="Held out, 95% interval")
-    chart.line(sizes, own, ORANGE, label="Search's own (optimistic)", dash=4)
+    chart.line(sizes, own, ORANGE, label="The search's own", dash=4)
     if chance is not None and chance < 2 * np.nanmax([0, *held_out]):
         chart.rule(y=chance, label="Chance")
     chart.rule(x=next(row.size for row in front if row.chosen), label="Chosen size", dash=0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from featsift.assess.findings import MeanSpectrum
 from featsift.prepare.spectra import Spectrum
+from featsift.report import wording
 from featsift.report.charts import BLUE, COLOURS, GREY, INK, ORANGE, Axis, Chart, Figure
 from featsift.report.section import Section
 from featsift.result.schema import Findings
@@ -36,31 +37,26 @@ def _figure(result: Findings, spectrum: MeanSpectrum, name: str) -> Figure:
     positions, label = _positions(spectrum.channels), "Position, as in the columns' names"
     if positions is None:
         positions, label = np.arange(1.0, len(spectrum.channels) + 1), "Channel"
-    chosen = np.flatnonzero(np.isin(np.array(spectrum.channels, dtype=object), result.features))
+    places = {channel: place for place, channel in enumerate(spectrum.channels)}
+    names = (row.feature for row in wording.strongest_first(result))
+    chosen = np.array([places[feature] for feature in names if feature in places], dtype=np.intp)
     steps = (step for step in result.steps if isinstance(step, Spectrum))
     window = next((step.window for step in steps if spectrum.channels[0] in step.channels), 1)
     chart = Chart(
         Axis(label, (positions[0], positions[-1])), Axis("Mean, as measured"), size=(760, 220)
     )
     if window > 1:
-        first, last = (
-            positions[(chosen + side * (window // 2)).clip(0, len(positions) - 1)]
-            for side in (-1, 1)
+        is_read = np.convolve(np.isin(range(len(positions)), chosen), np.ones(window), "same") > 0
+        first, after = (
+            np.flatnonzero(np.diff(is_read, prepend=False, append=False)).reshape(-1, 2).T
         )
-        chart.boxes(
-            first,
-            -np.inf,
-            last,
-            np.inf,
-            GREY,
-            opacity=0.15,
-            label="Channels that a derivative reads",
-        )
+        edges = positions[first], -np.inf, positions[after - 1], np.inf
+        chart.boxes(*edges, GREY, opacity=0.15, label="Read by the derivative")
     colours = [BLUE, ORANGE] if len(spectrum.groups) == 2 else COLOURS
     for group, means, colour in zip(spectrum.groups, spectrum.means, colours, strict=False):
         chart.line(positions[spectrum.places], means, colour, label=group, width=1.3)
     heights = np.interp(chosen, spectrum.places, np.nanmax(spectrum.means, axis=0))
-    chart.segments(positions[chosen], -np.inf, positions[chosen], heights, INK, width=0.8)
+    chart.segments(positions[chosen], -np.inf, positions[chosen], heights, GREY, width=0.7)
     chart.points(positions[chosen], heights, INK, radius=2.5, label="In the panel")
     room = 0.06 * (np.nanmax(spectrum.means) - np.nanmin(spectrum.means))
     for place, height in zip(chosen[:_MOST_NAMED], heights, strict=False):

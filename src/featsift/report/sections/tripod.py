@@ -48,8 +48,7 @@ def _items(result: Findings) -> list[tuple[str, str, str]]:
         (
             "12c",
             "Model and its building",
-            f"Selection by {result.method.name}, then "
-            f"{wording.model_name(result.model.kind, data.task)}. See Methods.",
+            f"Selection by {result.method.name}, then {wording.model_name(result)}. See Methods.",
         ),
         ("12d", "Clusters", _clusters(result)),
         ("12e", "Measures and plots", _measures(result)),
