@@ -15,11 +15,13 @@ FOLDS = [(np.arange(20), np.arange(20, 40)), (np.arange(20, 40), np.arange(20))]
     "options",
     [
         {"target": "status", "keep": ["g5"], "threshold": "sensitivity=0.8", "method": "anova"},
-        {"target": "g1", "drop": ["status"], "model": "linear"},
+        {"target": "g1", "drop": ["status"]},
     ],
 )
 def test_resized_result_is_that_of_a_run_at_its_size(make_cohort, tmp_path, options):
     table, new = (make_cohort(40, seed).assign(g2=lambda t: np.exp(t["g2"])) for seed in (0, 1))
+    # Left open, the kind of model would follow the size that each run chose.
+    options = options | {"model": "linear"}
     select(table, n_features_to_select=5, cv=FOLDS, **options).save(tmp_path)
     resized = Result.load(tmp_path).resize(3)
     direct = select(table, n_features_to_select=3, cv=FOLDS, **options)

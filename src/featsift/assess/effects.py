@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from featsift.assess.measures import logistic_slope
+from featsift.data.dataset import Features
 from featsift.data.outcomes import Outcome
 from featsift.learners.cox import fit_freely
 from featsift.panel.training import Training
@@ -13,6 +14,7 @@ from featsift.runtime.arrays import Floats, Indices
 
 # Each costs a small fit, and nobody reads them for a larger panel.
 _MOST_FEATURES = 200
+_NEIGHBOURS = 30
 # Logarithms are seldom larger than this, or spread over a wider ratio.
 _LARGEST_LOG, _WIDEST_LOGS = 40, 200
 
@@ -35,7 +37,7 @@ def effect_sizes(
         if outcome.can_be_judged and (code is None or outcome.counts[code]):
             found[place] = _effect(prepared[rows], own[rows], outcome, code)
             if code is not None and column not in training.selection.kept:
-                logs = own if data.names[column] in counted else _logs_of_amounts(own)
+                logs = own if data.names[column] in counted else _logs(measured, column)
                 found[place]["fold_change"] = _fold_change(logs, measured.outcome, code)
     return found
 
@@ -49,13 +51,25 @@ def _effect(prepared: Floats, own: Floats, outcome: Outcome, code: int | None) -
     return {"effect_measure": name if is_step else f"{name} per SD", "effect_size": value}
 
 
-def _logs_of_amounts(values: Floats) -> Floats:
-    """NaN unless the values are plainly amounts. A ratio of logarithms would be no fold change."""
+def _logs(data: Features, column: int) -> Floats:
+    """NaN unless the values are amounts. A ratio of logarithms would be no fold change."""
+    values = data.columns(np.array([column])).ravel().astype(float)
     present = np.unique(values[values > 0])
-    if len(present) < 2 or np.nanmin(values) < 0:
+    if len(present) < 2 or np.nanmin(values) < 0 or not _is_amount(data, column):
         return np.full(len(values), np.nan)
-    is_amount = present[-1] > min(_LARGEST_LOG, _WIDEST_LOGS * present[0])
-    return np.log2(values + present[0] * (values == 0).any()) if is_amount else values * np.nan
+    return np.log2(values + present[0] * (values == 0).any())
+
+
+def _is_amount(data: Features, column: int) -> bool:
+    """Whether it cannot be a logarithm, or a quarter of its neighbours in its table cannot."""
+    near = range(max(column - _NEIGHBOURS, 0), min(column + _NEIGHBOURS, data.n_features))
+    table = data.names[column].rpartition(":")[0]
+    columns = [j for j in near if data.names[j].rpartition(":")[0] == table]
+    block = np.nan_to_num(data.columns(np.array(columns)))
+    least = np.where(block > 0, block, np.inf).min(axis=0)
+    is_plain = block.max(axis=0) > np.minimum(_LARGEST_LOG, _WIDEST_LOGS * least)
+    is_plain &= block.min(axis=0) >= 0
+    return bool(is_plain[columns.index(column)] or is_plain.sum() > max(len(columns) / 4, 4))
 
 
 def _fold_change(logs: Floats, outcome: Outcome, code: int) -> float | None:

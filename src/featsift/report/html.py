@@ -5,13 +5,15 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from featsift.report import text
 
 
 def breakable(name: str) -> Markup:
     """A long name, which may wrap after its punctuation, or where it has none after 28 letters."""
+    if len(name) <= 18:
+        return escape(name)
     return Markup("<wbr>").join(re.findall(r"(?s).{1,28}?(?:[_|;/:\s]+|(?<=\D)\.|\Z)|.{28}", name))
 
 

@@ -19,7 +19,7 @@ from featsift.report.charts import BLUE, COLOURS, GREY, ORANGE, Axis, Chart, Fig
 from featsift.report.text import figure, short, significant
 from featsift.runtime.arrays import Array, Floats, best_first
 
-_SQUARE = 230, 230
+_SQUARE = 200, 200
 _SHARE = 0, 1
 _ROWS_PER_BIN = 20
 

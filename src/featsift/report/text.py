@@ -32,7 +32,11 @@ def figure(value: float | None, form: str = ".3f") -> str:
 
 def significant(value: float | None) -> str:
     """Three significant digits, or for a large number all its whole ones."""
-    return figure(value, ",.0f" if value and 99.95 <= abs(value) < 1e12 else "#.3g")
+    return (
+        "0"
+        if value == 0
+        else figure(value, ",.0f" if value and 99.95 <= abs(value) < 1e12 else "#.3g")
+    )
 
 
 def capital(text: str) -> str:

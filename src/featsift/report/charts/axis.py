@@ -78,7 +78,9 @@ class Axis:
         least = max((high - low) / most, self.whole)
         steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
         step = steps[steps >= least * (1 - 1e-9)][0]
-        return np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9) * step + 0.0
+        ticks = np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9) * step + 0.0
+        # One number alone gives no scale.
+        return ticks if len(ticks) > 1 or most > 5 else self._round_numbers(low, high, 2 * most)
 
 
 def _names(ticks: Floats) -> list[str]:

@@ -26,8 +26,8 @@ class Placed(NamedTuple):
 def place(chart: Chart) -> Placed:
     width, height = chart.size
     values = np.concatenate([np.empty((0, 2)), *(m.points.reshape(-1, 2) for m in chart.marks)])
-    x = chart.x.fitted(values[:, 0], max(int(width // 46), 3))
-    y = chart.y.fitted(values[:, 1], max(int(height // 36), 3))
+    x = chart.x.fitted(values[:, 0], max(int(width // 40), 3))
+    y = chart.y.fitted(values[:, 1], max(int(height // 34), 3))
     shapes = [
         *_marks(chart, x, y),
         Lines(np.array([[[0, 0], [0, height], [width, height]]], dtype=float), GREY),

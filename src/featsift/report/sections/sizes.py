@@ -18,11 +18,14 @@ def section(result: Findings) -> Section:
     evaluation, measure = result.evaluation, result.method.measure
     front = _thin(result.front, is_evaluated=evaluation is not None)
     error_name = result.outcome_kind.error_name if evaluation else measure or "error"
-    chart = _error_by_size(front, evaluation.chance if evaluation else None, capital(error_name))
+    # The search's own error shares the axis only if it is the same measure.
+    has_own = measure == error_name or not evaluation
+    chance = evaluation.chance if evaluation else None
+    chart = _error_by_size(front, chance, capital(error_name), has_own)
     caption = (
         f"The search's own curve is the {measure} of its own model, on the samples that it chose "
         "with. Do not quote it."
-    ) * bool(measure)
+    ) * bool(measure and has_own)
     return Section(
         "sizes.html",
         {"sizes": front, "error_name": error_name},
@@ -45,9 +48,9 @@ def _thin(front: list[FrontRow], is_evaluated: bool) -> list[FrontRow]:
     ]
 
 
-def _error_by_size(front: list[FrontRow], chance: float | None, label: str) -> Chart:
+def _error_by_size(front: list[FrontRow], chance: float | None, label: str, has_own: bool) -> Chart:
     sizes = np.array([row.size for row in front])
-    own = np.array([row.optimistic_error for row in front], dtype=float)
+    own = np.array([row.optimistic_error if has_own else None for row in front], dtype=float)
     held_out = np.array([row.held_out_error for row in front], dtype=float)
     low, high = np.array([row.held_out_interval or (None, None) for row in front], dtype=float).T
     chart = Chart(
