@@ -49,7 +49,7 @@ def test_page_works_offline_on_a_phone_and_in_print(run, make_cohort, browser):
     assert SCRIPT in page.inner_text("#panel")
     assert "g2 (TP53)" in page.inner_text("#panel")
     assert IMAGE in page.inner_text("#confusion")
-    assert f"{abs(record['model']['intercepts'][0]):.7g}" in page.inner_text("#coefficients")
+    assert f"{abs(record['model']['intercepts'][0]):.9g}" in page.inner_text("#coefficients")
     assert page.evaluate("window.attacked") is None
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 

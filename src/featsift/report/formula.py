@@ -14,7 +14,7 @@ from featsift.report.text import count
 from featsift.result.schema import Findings
 
 # Terms of closely correlated features nearly cancel, so each needs more digits than their sum.
-_DIGITS = ".7g"
+_DIGITS = ".9g"
 _NO_LIMIT = 1e300
 
 

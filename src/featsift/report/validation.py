@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from featsift.assess.performance import HEADLINES
 from featsift.data.outcomes import Survival
 from featsift.report import scores
-from featsift.report.charts import BLUE, GREY, Axis, Chart, Figure
+from featsift.report.charts import GREY, Axis, Chart, Figure
 from featsift.report.follow_up import follow_up_figures
 from featsift.report.html import render
 from featsift.report.plots import Plots
@@ -15,16 +16,20 @@ from featsift.report.section import MOST_CLASSES, MOST_FEATURES
 from featsift.result.cohort import Cohort, CohortScore
 from featsift.result.schema import Findings
 
-_MOST_ROWS_DRAWN = 30
+_MOST_ROWS_DRAWN = 20
 
 
 class Shift(NamedTuple):
-    """A feature in training and in the cohort. `shift` is its median's, in training SDs."""
+    """A feature's median and range, in training and in the cohort.
+
+    `shift` and `spread` are the cohort's mean and SD as the model sees them, in training z-scores.
+    """
 
     feature: str
     trained: tuple[float, float, float]
     new: tuple[float, float, float]
     shift: float
+    spread: float
     outside: float
     missing: float
 
@@ -36,7 +41,7 @@ def validation_page(result: Findings, cohort: Cohort) -> tuple[str, list[Figure]
     plots = Plots(score.judge, score.repeated, score.figures).figures()
     if isinstance(score.outcome, Survival):
         plots += follow_up_figures(score.outcome, score.repeated, result.data.time or "Time")
-    moved = [_shift_figure(result, shifts)] if shifts else []
+    moved = [_shift_figure(result, shifts)] if any(np.isfinite(one.shift) for one in shifts) else []
     confusion = score.outcome.confusion(score.predictions.values)
     is_small = confusion is not None and len(confusion) <= MOST_CLASSES
     page = render(
@@ -73,28 +78,38 @@ def _tone(result: Findings, score: CohortScore) -> str:
 def _shifts(result: Findings, cohort: Cohort) -> list[Shift]:
     """The numeric features, with those that moved most first."""
     values, shifts = cohort.values.to_frame(), []
+    means, spreads = result.model.moments()
+    prepared = pd.DataFrame(result.fitted_panel.finish(cohort.values).columns(slice(None)))
+    z_scores = ((prepared - means) / np.where(spreads > 0, spreads, np.nan)).set_axis(
+        values.columns, axis=1
+    )
     for name, scale in result.scales.items():
         if len(known := values[name].dropna()):
-            new = known.median(), known.min(), known.max()
-            shift = (new[0] - scale.median) / scale.std if scale.std else np.nan
-            outside = 1 - known.between(scale.min, scale.max).mean()
-            trained = scale.median, scale.min, scale.max
-            shifts.append(Shift(name, trained, new, shift, outside, 1 - len(known) / len(values)))
+            shift = Shift(
+                feature=name,
+                trained=(scale.median, scale.min, scale.max),
+                new=(known.median(), known.min(), known.max()),
+                shift=z_scores[name].mean(),
+                spread=z_scores[name].std(),
+                outside=1 - known.between(scale.min, scale.max).mean(),
+                missing=1 - len(known) / len(values),
+            )
+            shifts.append(shift)
     return sorted(shifts, key=lambda one: -abs(np.nan_to_num(one.shift)))
 
 
 def _shift_figure(result: Findings, shifts: list[Shift]) -> Figure:
     shown = shifts[:_MOST_ROWS_DRAWN]
-    x = Axis("Training SDs from the training median")
     names = Axis.of_rows([result.label(one.feature) for one in shown])
-    chart = Chart(x, names, size=(300, 12 + 22 * len(shown)))
+    chart = Chart(Axis("Training z-score"), names, size=(300, 12 + 18 * len(shown)))
+    means, spreads = np.array([(one.shift, one.spread) for one in shown]).T
+    rows = np.arange(len(shown))
+    chart.boxes(-1, -np.inf, 1, np.inf, GREY, label="Training", opacity=0.15)
     chart.rule(x=0)
-    trained, new = (np.array([one[part] for one in shown]) for part in (1, 2))
-    spreads = np.array([[result.scales[one.feature].std or np.nan] for one in shown])
-    for name, own, colour, nudge in (("Training", trained, GREY, -0.15), ("New", new, BLUE, 0.15)):
-        median, low, high = ((own - trained[:, :1]) / spreads).T
-        rows = np.arange(len(shown)) + nudge
-        chart.segments(low, rows, high, rows, colour)
-        chart.points(median, rows, colour, label=name)
-    caption = "Each feature's median and range. Another mix of outcomes moves them too."
+    chart.segments(means - spreads, rows, means + spreads, rows)
+    chart.points(means, rows, label="This cohort")
+    caption = (
+        "The mean and SD of the values that the model sees, for the features that moved most. "
+        "Another mix of outcomes moves them too."
+    )
     return Figure("cohort-shift", "How the cohort differs", chart, caption=caption)
