@@ -226,8 +226,10 @@ def test_a_date_is_no_feature_unless_it_is_kept(read, form, has_units):
 
 def test_dates_are_not_guessed(read):
     counts = pd.DataFrame({f"c{j}": SERIAL + j for j in range(6)})
-    table = read(counts.assign(dx=LABELS, run_date=SERIAL, palmitate=SERIAL))
-    assert table.feature_names == [*counts, "palmitate"]
+    table = read(counts.assign(dx=LABELS, run_date=SERIAL, palmitate=SERIAL, steps_taken=SERIAL))
+    assert table.feature_names == [*counts, "palmitate", "steps_taken"]
+    gappy = read(WIDE.assign(seen=["NA", *SERIAL[1:]]), keep="seen")
+    assert gappy.X["seen"].tolist()[1:] == SERIAL[1:].tolist()
     with pytest.raises(InputError, match="'01/02/2024' may come first or second"):
         read(WIDE.assign(seen="01/02/2024"), keep="seen")
     with pytest.raises(InputError, match="'1-Mar'"):

@@ -1,8 +1,17 @@
 """Find the few features that predict an outcome, and how well they will do on new samples."""
 
-import lazy_loader
-
 __version__ = "0.2.0"
 
-# The public names are in __init__.pyi. They load on first use, so `featsift --help` stays fast.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+def __getattr__(name):
+    """The public names are in __init__.pyi. Nothing loads before one is used, so that the
+    command starts quickly, and can handle Ctrl-C from its first moment."""
+    import lazy_loader
+
+    find, _, names = lazy_loader.attach_stub(__name__, __file__)
+    globals()[name] = found = names if name == "__all__" else find(name)
+    return found
+
+
+def __dir__():
+    return __getattr__("__all__")

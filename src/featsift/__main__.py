@@ -7,17 +7,21 @@ import os
 import signal
 import sys
 import warnings
-from typing import Any
+from types import FrameType
+
+TYPE_CHECKING = False  # `typing` takes longer to load than all the rest, with Ctrl-C unhandled.
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 
 class _Pipe(io.FileIO):
     """Output that nobody reads any more, as after `| head`, is no reason to lose a run."""
 
-    def write(self, data: Any) -> int:
+    def write(self, data: "ReadableBuffer") -> int:
         try:
             return super().write(data)
         except OSError:
-            return len(data)
+            return memoryview(data).nbytes
 
 
 def _one_line(message: Warning | str, *_: object) -> str:
@@ -26,7 +30,7 @@ def _one_line(message: Warning | str, *_: object) -> str:
     return "" if "`sklearn.utils.parallel.delayed`" in text else f"Note: {text}\n"
 
 
-def _on_interrupt(number: int, frame: Any) -> None:
+def _on_interrupt(number: int, frame: FrameType | None) -> None:
     # A library that is loading turns the exception into another, or swallows it.
     while frame is not None:
         if "importlib._bootstrap" in frame.f_code.co_filename:

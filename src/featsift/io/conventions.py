@@ -13,9 +13,9 @@ ROW_NUMBER = re.compile(
     r"|X(\.\d)?|\.\.\.\d"
 )
 DATE = re.compile(
-    r"(?i:(.*[^a-z])?(\w*(run|birth|visit|start|end|ion|sample))?(date(time)?|datum|fecha|dob|dt"
-    r"|timestamp|born|birthday|taken|(collect|sampl|receiv|enroll|admitt|acquir|creat)ed)"
-    r"([^a-z].*)?)|.*[a-z]Date"
+    r"(?i:(.*[^a-z])?(\w*(run|birth|visit|start|end|ion|sample))?(date(time)?|datum|fecha|dob"
+    r"|timestamp|birthday)([^a-z].*)?|(born|taken|(collect|sampl|receiv|enroll|admitt|acquir"
+    r"|creat)ed)(.?(on|at))?)|.*[a-z]Date"
 )
 MISSING_OUTCOMES = [-9, -99, -999, -9999]
 

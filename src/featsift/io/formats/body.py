@@ -30,6 +30,7 @@ _Batch = tuple[list[str], list[str]]  # the cells outside the run, and each row'
 _Run = tuple[NDArray[np.float64], dict[int, str]]  # numbers, and words by position
 _BATCH_CHARACTERS = 1_000_000
 _BATCHES_PER_ROUND = 8
+_MANY_ZEROS = re.compile("0000000[.,]?[1-9]")
 _ESCAPE = "\x1f"  # stands for a separator inside a quoted cell of the run
 
 
@@ -151,8 +152,6 @@ def _split_plain(line: str, width: int, run: range, separator: str) -> tuple[lis
 def _convert(runs: list[str], separator: str, decimal: str | None) -> _Run:
     text = separator.join([*runs, ""])
     if text and _ESCAPE not in text:
-        # pandas' quick parser takes 17 digits, and counts leading zeros among them.
-        is_tiny = "0" * 7 in text and re.search(r"0000000[.,]?[1-9]", text)
         try:
             column = pd.read_csv(
                 io.BytesIO(text.encode()),
@@ -165,9 +164,14 @@ def _convert(runs: list[str], separator: str, decimal: str | None) -> _Run:
                 keep_default_na=False,
                 skip_blank_lines=False,
                 quoting=csv.QUOTE_NONE,
-                float_precision="round_trip" if is_tiny else None,
             )
-            return column.to_numpy(), {}
+            numbers = column.to_numpy(copy=True).ravel()
+            # pandas may take only 17 digits, and count leading zeros among them.
+            if "0" * 7 in text and _MANY_ZEROS.search(text):
+                for i, cell in enumerate(text.split(separator)):
+                    if _MANY_ZEROS.search(cell):
+                        numbers[i] = to_number(cell.strip(), decimal or ".")
+            return numbers, {}
         except ValueError:
             pass  # Some cell is not a plain number, so look at each.
     cells = [clean(cell.replace(_ESCAPE, separator)) for cell in text.split(separator)[:-1]]
