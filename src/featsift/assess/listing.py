@@ -52,7 +52,7 @@ def make_lists(study: Study, final: FinalFit, source: Table) -> tuple[Lists, pd.
         n_tested=int(np.count_nonzero(~np.isnan(p))),
         n_associated=len(associated),
         strongest=names[strongest].tolist(),
-        rows={names[at]: _row(table.iloc[at], x[at]) for at in shown if np.isfinite(x[at])},
+        rows=_rows(table.iloc[shown].assign(x=x[shown])),
         axis=axis,
         points=_thin(x, -np.log10(np.maximum(p, _LEAST_P))),
         cutoff=float(p[associated].max()) if len(associated) else None,
@@ -93,11 +93,14 @@ def _volcano_axis(table: pd.DataFrame) -> tuple[str, Floats]:
     )
 
 
-def _row(row: pd.Series, x: float) -> Association:
-    effect, low, high, p, q = map(float, row[["effect", "low", "high", "p", "q"]])
-    parts = [str(row[name]) for name in ("level", "class") if pd.notna(row.get(name))]
-    end = high if np.isfinite(high) else None
-    return Association(effect, low, end, p, q, row["measure"], float(x), " in ".join(parts) or None)
+def _rows(table: pd.DataFrame) -> dict[str, Association]:
+    rows = {}
+    for row in table[np.isfinite(table["x"])].reset_index().to_dict("records"):
+        parts = [str(row[name]) for name in ("level", "class") if pd.notna(row.get(name))]
+        own = {name: row[name] for name in ("effect", "low", "p", "q", "measure", "x")}
+        high = row["high"] if np.isfinite(row["high"]) else None
+        rows[row["feature"]] = Association(**own, high=high, of=" in ".join(parts) or None)
+    return rows
 
 
 def _thin(x: Floats, y: Floats) -> Array:
