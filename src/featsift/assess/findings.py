@@ -6,6 +6,7 @@ from featsift.runtime.arrays import Array, Indices
 from featsift.runtime.records import Record
 
 Status: TypeAlias = Literal["signal", "none", "doubtful"]
+NO_PANEL = "No feature was chosen, so the model predicts the same for every sample."
 # What every later prediction says first.
 CAVEATS = {
     "none": "This panel was no better than chance on held-out samples. Do not rely on it.",

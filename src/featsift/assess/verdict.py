@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from featsift.assess.findings import Status
+from featsift.assess.findings import NO_PANEL, Status
 from featsift.assess.intervals import estimate_error
 from featsift.assess.performance import Added
 from featsift.data.outcomes import Estimate, Outcome
@@ -14,7 +14,6 @@ from featsift.runtime.text import decimals_apart
 
 # Below this, Nogueira and others call the agreement between selections poor.
 STABLE_FROM = 0.4
-NO_PANEL = "No feature was chosen, so the model predicts the same for every sample."
 
 
 def conclude(

@@ -1,7 +1,6 @@
 """Names for people, shared by the page and the terminal."""
 
-from featsift.assess.findings import ChosenFeature
-from featsift.assess.verdict import NO_PANEL
+from featsift.assess.findings import NO_PANEL, ChosenFeature
 from featsift.errors import option
 from featsift.report.text import capital, figure, significant
 from featsift.result.schema import Findings

@@ -31,4 +31,5 @@ def read_associations(folder: Path) -> pd.DataFrame | None:
     table = pd.read_csv(path, dtype=str, encoding="utf-8-sig", keep_default_na=False, na_values="")
     labels = table.columns.difference(_FIGURES)
     table[labels] = table[labels].map(unguard, na_action="ignore")
-    return table.astype(dict.fromkeys(_FIGURES, np.float64)).set_index("feature")
+    table.index = pd.Index(table.pop("feature"), dtype=object)
+    return table.astype(dict.fromkeys(_FIGURES, np.float64))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsift.assess.findings import CAVEATS
+from featsift.assess.findings import CAVEATS, NO_PANEL
 from featsift.assess.intervals import estimate_error
 from featsift.assess.performance import Judge, Measure
 from featsift.data.cohort import match_cohort
@@ -93,7 +93,9 @@ def predict_cohort(
         found = panel.predict_prepared(panel.finish_batches(values, table.batch))
     if result.threshold:
         found = result.threshold.apply(found)
-    if result.evaluation and (caveat := CAVEATS.get(result.evaluation.status)):
+    if not result.panel:
+        notify(NO_PANEL)
+    elif result.evaluation and (caveat := CAVEATS.get(result.evaluation.status)):
         notify(" ".join([caveat, *result.evaluation.cautions]))
     if result.partial:
         notify("This result is partial: its run was stopped early, and it was never evaluated.")
@@ -115,7 +117,7 @@ def predict_cohort(
         blank = listed(frame["sample"][is_blank])
         notify(f"These samples have no panel values, and so no prediction: {blank}.")
     called = frame["prediction"].dropna()
-    if classes and len(called) >= _ROWS_OF_A_COHORT and called.nunique() == 1:
+    if classes and result.panel and len(called) >= _ROWS_OF_A_COHORT and called.nunique() == 1:
         notify(
             f"Every sample is predicted to be {called.iloc[0]}. Unless you expect that, check "
             "that they were measured and normalised as the training samples were."

@@ -65,7 +65,7 @@ def _volcano(result: Findings, lists: Lists) -> Figure:
     is_ratio = "ratio" in lists.axis
     positive = result.data.positive if len(result.data.classes or ()) == 2 else None
     label = capital(lists.axis) + f" (over 0: higher in {positive})" * (positive is not None)
-    chart = Chart(Axis(label, log=is_ratio), Axis("-log10 p", (0, None)), size=(520, 300))
+    chart = Chart(Axis(label, log=is_ratio), Axis("-log10 p", (0, None)), size=(640, 320))
     x, y = lists.points.T
     line = np.inf if lists.cutoff is None else _height(lists.cutoff)
     # The points were rounded when they were saved.
@@ -85,11 +85,15 @@ def _volcano(result: Findings, lists: Lists) -> Figure:
     chart.points(*places(result.features), ORANGE, radius=4, label="In the panel")
     chart.points(*places(leads), INK, radius=6, hollow=True, label="Matters given the others")
     panel = sorted((name for name in result.features if name in spots), key=lambda n: -spots[n][1])
-    middle = np.sqrt(x.min() * x.max()) if is_ratio else (x.min() + x.max()) / 2
+    scale = np.log if is_ratio else np.positive
     named = [name for name in dict.fromkeys([*leads, *panel, *lists.strongest]) if name in spots]
+    # Low down, a name would lie on the crowd.
+    named = [name for name in named if name in leads or spots[name][1] > y.max() / 3]
     for name in named[:_MOST_NAMES]:
-        is_right = spots[name][0] > middle
-        chart.text(*spots[name], result.label(name), anchor="end" if is_right else "start")
+        # Names point outwards, where there are fewer dots, unless the edge is near.
+        place = (scale(spots[name][0]) - scale(x.min())) / (np.ptp(scale(x)) or 1)
+        is_before = place > 0.85 or (place > 0.15 and spots[name][0] < is_ratio)
+        chart.text(*spots[name], result.label(name), anchor="end" if is_before else "start")
     caption = (
         "Each feature tested alone. One that helps only beside others, or through a curve, can lie "
         "low here and still matter."

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from featsift.assess.findings import NO_PANEL
 from featsift.report import scores, wording
 from featsift.report.formula import Formula, write_formula
 from featsift.report.section import MOST_CLASSES, MOST_FEATURES, Section
@@ -11,6 +12,8 @@ from featsift.result.schema import Findings
 
 
 def section(result: Findings) -> Section:
+    if not result.panel:
+        return Section(None, methods=[NO_PANEL])
     formula, name = write_formula(result), wording.model_name(result)
     methods = [f"The final model is {name}, fitted to all samples."]
     if result.data.classes:
