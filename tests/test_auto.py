@@ -103,6 +103,11 @@ def test_three_features_that_hold_all_the_signal_need_little_company():
     assert len(found) <= 5
 
 
+def test_noise_gets_a_handful_of_features():
+    tables = np.random.default_rng(0).normal(size=(5, 100, 301))
+    assert np.median([len(chosen(fit(X[:, 1:], X[:, 0]))) for X in tables]) <= 5
+
+
 def test_thin_signal_says_what_the_panel_gives_up():
     X = np.random.default_rng(0).normal(size=(300, 200))
     with pytest.warns(Notice, match=r"spread over many features. A panel of 10 keeps about [12]"):

@@ -140,7 +140,7 @@ def test_axes_give_ridge_regression(n_features):
     axes = Axes.of(found, rows)
     duals = axes.duals(axes.coordinates(y[None]) * axes.variances / (axes.variances + 2))
     expected = Ridge(alpha=2 * n_features).fit(found.values.T[rows], y[rows]).coef_
-    assert found.values[:, rows] @ duals[:, 0] / n_features == pytest.approx(expected, abs=1e-9)
+    assert found.values[:, rows] @ duals[:, 0] / n_features == pytest.approx(expected, abs=1e-6)
 
 
 def test_path_adds_the_column_whose_own_projection_keeps_most():

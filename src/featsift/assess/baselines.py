@@ -59,7 +59,7 @@ def _elastic_net(training: Training, test: Dataset) -> Predictions:
     link = fit_link(Evidence(data.outcome, reference.responses, net.held_out, net.rows))
     features = np.unique(pool.owners[net.slopes.any(axis=1)])
     scaling, outputs = Standardiser.fit(data, pool.columns[features]), pool.outputs(features)
-    slopes = net.slopes[outputs] * pool.signs[outputs, None]
+    slopes = net.slopes[outputs] * pool.scales[outputs, None]
     return training.in_own_units(
         lambda rows: _decide(scaling.transform(rows) @ slopes, link, data.outcome), test
     )

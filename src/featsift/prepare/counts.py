@@ -82,7 +82,7 @@ class LogCpm(Step, tag="log-cpm"):
 
     def overwrite(self, values: Any, names: Array, samples: Sequence[Any]) -> None:
         """Apply the step in place, to an array or a CSR matrix."""
-        is_gene, stored = pd.Index(names).isin(list(self.shares)), _stored(values)
+        is_gene, stored = pd.Index(names, dtype=object).isin(list(self.shares)), _stored(values)
         present = sum(self.shares[name] for name in names[is_gene])
         absent = 1 - present / total if (total := sum(self.shares.values())) else 0
         if absent > _MOST_READS_ABSENT:

@@ -14,6 +14,7 @@ _SKEWED = 1.0
 _N_QUANTILES = 24
 # Over a narrower range, such as a genotype's, a logarithm is all but a straight line.
 _LEAST_RATIO = 4
+_ZERO_GAP = 16
 
 
 class Limits(NamedTuple):
@@ -68,6 +69,8 @@ def find_limits(block: Floats) -> tuple[Limits, Limits]:
     is_skewed &= (offsets > 0) & (plain.highs > _LEAST_RATIO * offsets)
     # A lone negative cell is a slip, but a tail of them means that the column is no amount.
     is_skewed &= lowest[min(1, len(lowest) - 1)] >= 0
+    # Where many values are zero, being seen at all says more than a doubling does.
+    offsets /= np.where(n_zeros[:, 0] > tails[:, 0], _ZERO_GAP, 1)
     units = np.where(is_skewed, offsets, 1)
     lowest, highest = (np.log1p(end.clip(0) / units) for end in (lowest, highest))
     low, high = np.expm1(_fences(lowest, highest, _WILD_IF_LOGGED).clip(0, 700)) * units

@@ -31,6 +31,7 @@ _TRIAL_ROWS, _TRIAL_COLUMNS = 200, 1_000
 # The factor by which a recipe must lower the held-out error to displace the expected one.
 _MARGIN, _OUTCOME_MARGIN = 1.03, 1.1
 _LEAST_SETS = 8
+_LITTLE_FOUND = 0.7
 _NEGLIGIBLE_OFFSET = 1_000
 
 
@@ -197,7 +198,13 @@ def _best_forms(
         return float(np.square(predicted - scales[-1].forward(outcome.values)).sum())
 
     table = np.array([errors(form) * _MARGIN**place for place, form in enumerate(forms)])
-    form, scale = divmod(
-        int((table * _OUTCOME_MARGIN ** np.arange(len(options))).argmin()), len(options)
-    )
+    # Where ridge finds little, it cannot tell the scales apart, and the skew decides.
+    if (
+        len(scales) > 1
+        and table.min() > _LITTLE_FOUND * outcome.n_rows * scales[1].forward(outcome.values).var()
+    ):
+        table[:, 1] *= _OUTCOME_MARGIN
+    elif len(scales) > 1:
+        table[:, 0] *= _OUTCOME_MARGIN
+    form, scale = divmod(int(table.argmin()), len(options))
     return forms[form], options[scale]

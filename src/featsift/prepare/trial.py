@@ -6,7 +6,7 @@ from featsift.prepare.columns import observed_means
 from featsift.runtime.arrays import Floats, Indices
 
 # Relative to a kernel whose diagonal averages 1. Spectra need the smallest.
-_PENALTIES = np.logspace(-5, 2, 11)
+_PENALTIES = np.logspace(-5, 2, 9)
 # So large a constant in the kernel leaves the intercept all but free.
 _INTERCEPT = 10.0
 

@@ -1,26 +1,32 @@
 """The default method from end to end: which route gives the panel, and at what size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from featsift.methods.auto.interactions import interacting_sets
 from featsift.methods.auto.kernel import kernel_path
-from featsift.methods.auto.neighbours import neighbour_path
+from featsift.methods.auto.neighbours import Smoother, neighbour_path
 from featsift.methods.auto.projection import Projector
 from featsift.methods.auto.reference import Reference, distinct_rows, fit_reference
 from featsift.methods.auto.smooth import Fit, Trial
 from featsift.methods.auto.table import bounded_table
 from featsift.methods.job import Job
 from featsift.methods.prefixes import SIZE_LADDER
-from featsift.runtime.arrays import Indices
+from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.progress import should_stop
+from featsift.runtime.threads import cached
 
 PROJECTION, ELIMINATION, NEIGHBOURS = "projection", "kernel elimination", "neighbour search"
 
-# The leading features of the projection that the neighbour search may use.
+# The leading features of another route that the neighbour search may use.
 _N_HINTS = 10
+# The neighbour search fits the outcome itself, which flatters it. So it must lead by this share.
+_LEAD = 0.25
+# Elimination is flattered too. Its rival panel has this size, and the search must lead that by this
+# share of the variance, while a Gaussian process loses no more than this share by the change.
+_RIVAL_SIZE, _NEIGHBOUR_LEAD, _SLACK = 20, 0.02, 0.1
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,8 @@ class Choice:
     """A route, its panels and the size that is worth taking.
 
     The panels hold the data set's columns, strongest first. `kept` is the share of the reference's
-    signal that a projected panel of that size keeps.
+    signal that a projected panel of that size keeps, and `fitted` has each one's predicted
+    responses, where the signal is linear.
     """
 
     route: str
@@ -36,56 +43,95 @@ class Choice:
     size: int
     projector: Projector
     kept: float = 1.0
+    fitted: list[Floats] | None = None
 
 
 def choose(job: Job, eliminates: bool) -> Choice:
     """Project the reference. Then look for what it missed, and let that compete."""
     cap = len(job.kept) + (job.max_size if job.is_capped else SIZE_LADDER[-1])
     reference = fit_reference(job.data, job.kept, job.candidates, job.rng, cap)
-    pool, projector = reference.pool, Projector(reference)
-    cap, fixed = min(cap, pool.n_features), np.arange(min(pool.n_fixed, cap))
-
-    def projected(first: Indices) -> tuple[Indices, int, float]:
-        path = projector.path(first, cap)
-        size = path.size(reference.error, max(len(first), 1), cap)
-        return path.features, size, float(path.kept[size - 1])
-
-    def choice(route: str, panels: list[Indices], size: int, kept: float = 1.0) -> Choice:
-        return Choice(route, [pool.columns[panel] for panel in panels], size, projector, kept)
-
-    order, size, kept = projected(fixed)
     # A Cox model has no curve with which to use what a plane missed.
     may_curve = job.data.outcome.original.choose(
         classification=True, regression=True, survival=False
     )
     sets = [] if should_stop() or not may_curve else _missed_sets(reference, job.rng)
-    if sets and cap > len(fixed):
-        trial = Trial(reference.data.outcome, reference.responses)
+    routes = _Routes(reference, min(cap, reference.pool.n_features), sets)
+    return routes.by_elimination() if eliminates else routes.by_projection()
 
-        def fit(panel: Indices) -> Fit:
-            return trial.best(pool.values[pool.outputs(panel)].T, len(panel))
 
-        plain = best = fit(order[:size])
-        missed = pd.unique(np.concatenate([fixed, *sets]))
-        shortlist = np.union1d(missed, order[: len(fixed) + _N_HINTS])
-        # The sets' members join the linear panel, in case that holds signal of its own.
-        longer, longer_size, _ = projected(pd.unique(np.concatenate([fixed, *sets[:3]]))[:cap])
-        if (joined := fit(longer[:longer_size])).is_clearly_better(plain):
-            order, size, kept, best = longer, longer_size, 1.0, joined
-        if best is joined or fit(missed).gain_over(plain) > -0.1:
-            seeds: list[Indices] = [np.searchsorted(shortlist, one) for one in sets]
-            path = neighbour_path(bounded_table(reference, shortlist), seeds)
-            panels = [shortlist[panel] for panel in path.values() if len(panel) <= cap]
-            found = fit(panels[-1]) if panels else best
-            is_worth_it = found.is_clearly_better(plain) or len(panels[-1:] and panels[-1]) < size
-            if is_worth_it and found.gain_over(best) > 0:
-                return choice(NEIGHBOURS, panels, cap)
-    sizes = sorted(one for one in {*SIZE_LADDER, len(fixed), size, cap} if len(fixed) <= one <= cap)
-    if eliminates:
-        table = bounded_table(reference, np.arange(pool.n_features))
-        path = kernel_path(table, [one for one in sizes if one], cap)
-        return choice(ELIMINATION, [path[one] for one in sorted(path)], size)
-    return choice(PROJECTION, [order[:one] for one in sizes if one], size, kept)
+class _Routes:
+    """Panels of up to `cap` of the pool's features. The `sets` act together."""
+
+    def __init__(self, reference: Reference, cap: int, sets: list[Indices]) -> None:
+        self._reference, self._pool, self._cap = reference, reference.pool, cap
+        self._projector = Projector(reference)
+        self._fixed = np.arange(min(self._pool.n_fixed, cap))
+        self._sets = sets if cap > len(self._fixed) else []
+
+    def by_projection(self) -> Choice:
+        order, size, kept = self._project(self._fixed)
+        if self._sets:
+            plain = self._fit(order[:size])
+            # The sets' members join the linear panel, in case that holds signal of its own.
+            longer, longer_size, _ = self._project(self._with_fixed(self._sets[:3])[: self._cap])
+            joined = self._fit(longer[:longer_size])
+            is_joined = joined.is_clearly_better(plain)
+            if is_joined or self._fit(self._with_fixed(self._sets)).gain_over(plain) > 0:
+                panels = self._search_neighbours(order[: len(self._fixed) + _N_HINTS])
+                found = self._fit(panels[-1]) if panels else plain
+                if found.is_clearly_better(plain, _LEAD) and found.gain_over(joined) > 0:
+                    return self._choice(NEIGHBOURS, panels, self._cap)
+            if is_joined:
+                panels = [longer[:one] for one in self._sizes(longer_size)]
+                return self._choice(PROJECTION, panels, longer_size)
+        panels = [order[:one] for one in self._sizes(size)]
+        fitted = self._projector.fitted(panels)
+        return replace(self._choice(PROJECTION, panels, size), kept=kept, fitted=fitted)
+
+    def by_elimination(self) -> Choice:
+        """The neighbour search wins if it beats a larger panel, and not just by its own measure."""
+        n_fixed, most = len(self._fixed), self._pool.n_features
+        rungs = {*self._sizes(), *(min(n_fixed + one, most) for one in (_N_HINTS, _RIVAL_SIZE))}
+        path = kernel_path(bounded_table(self._reference, np.arange(most)), [*rungs], self._cap)
+        hints, rival = (path[min(n_fixed + one, most)] for one in (_N_HINTS, _RIVAL_SIZE))
+        is_open = self._cap > n_fixed and not should_stop()
+        if is_open and (panels := self._search_neighbours(hints)):
+            tables = (bounded_table(self._reference, np.sort(one)) for one in (panels[-1], rival))
+            own, other = (Smoother(table).loss() for table in tables)
+            is_ahead = own < other - _NEIGHBOUR_LEAD
+            if is_ahead and self._fit(panels[-1]).gain_over(self._fit(rival)) > -_SLACK:
+                return self._choice(NEIGHBOURS, panels, self._cap)
+        return self._choice(ELIMINATION, [path[one] for one in self._sizes()], self._cap)
+
+    def _project(self, first: Indices) -> tuple[Indices, int, float]:
+        path = self._projector.path(first, self._cap)
+        size = path.size(self._reference, max(len(first), 1), self._cap)
+        return path.features, size, float(path.kept[size - 1])
+
+    def _search_neighbours(self, hints: Indices) -> list[Indices]:
+        shortlist = np.sort(self._with_fixed([*self._sets, hints]))
+        seeds: list[Indices] = [np.searchsorted(shortlist, one) for one in self._sets]
+        path = neighbour_path(bounded_table(self._reference, shortlist), seeds)
+        return [shortlist[panel] for panel in path.values() if len(panel) <= self._cap]
+
+    @cached
+    def _trial(self) -> Trial:
+        return Trial(self._reference.data.outcome, self._reference.responses)
+
+    def _fit(self, panel: Indices) -> Fit:
+        return self._trial.best(self._pool.values[self._pool.outputs(panel)].T, len(panel))
+
+    def _with_fixed(self, sets: list[Indices]) -> Indices:
+        return pd.unique(np.concatenate([self._fixed, *sets]))
+
+    def _sizes(self, *more: int) -> list[int]:
+        least = max(len(self._fixed), 1)
+        return sorted(
+            one for one in {*SIZE_LADDER, *more, least, self._cap} if least <= one <= self._cap
+        )
+
+    def _choice(self, route: str, panels: list[Indices], size: int) -> Choice:
+        return Choice(route, [self._pool.columns[panel] for panel in panels], size, self._projector)
 
 
 def _missed_sets(reference: Reference, rng: np.random.Generator) -> list[Indices]:

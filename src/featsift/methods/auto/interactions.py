@@ -20,8 +20,10 @@ _FACTOR_BOUND, _RESIDUAL_BOUND = 0.8, 2.0
 _EVIDENCE = 2.0
 # Hashing draws this many words of rows, and hands on this many candidates.
 _N_WORDS, _N_CANDIDATES = 8, 32
-# Look-ups for each cell of the table, the least for any table, and the most rounds worth making.
+# Look-ups for each cell of the table, the most for any table, and the most rounds worth making.
 _LOOKUPS_PER_CELL, _MOST_LOOKUPS, _MOST_ROUNDS = 20, 300_000_000, 60
+# A smaller study can show only a nearly exact product, which few rounds find.
+_ROWS_FOR_ALL_LOOKUPS = 300
 
 # A score beyond what chance gives, and the outputs whose product earned it.
 _Found = tuple[float, tuple[int, ...]]
@@ -53,7 +55,7 @@ def interacting_sets(values: Floats, residuals: Floats, rng: np.random.Generator
         for factors in (_factors(paired), _factors(bends[: _N_PAIRED // 2])):
             found += _best_pairs(factors, contrasts, chance(2, len(paired)))
     for order in (2, 3) if n_outputs > _N_PAIRED else (3,):
-        if n_outputs >= order and n_rows > 1.5 * chance(order, n_outputs):
+        if n_outputs >= order and n_rows > 2 * chance(order, n_outputs):
             sets = np.vstack([_candidates(values, one, order, rng) for one in contrasts])
             products = np.prod([_factors(values[members]) for members in sets.T], axis=0)
             scores = _scores(products, contrasts) - chance(order, n_outputs)
@@ -103,10 +105,11 @@ def _candidates(values: Floats, contrast: Floats, order: int, rng: np.random.Gen
     rows = np.searchsorted(reach, (np.arange(n_drawn) + 0.5) / n_drawn * reach[-1])
     signs = np.vstack([values > 0, contrast > 0])[:, rows]
     words = np.packbits(signs, axis=1).copy(order="C").view(np.uint64)
-    lookups = min(_LOOKUPS_PER_CELL * values.size, _MOST_LOOKUPS)
+    worth = min(len(contrast) / _ROWS_FOR_ALL_LOOKUPS, 1)
+    lookups = min(int(_LOOKUPS_PER_CELL * worth * values.size), _MOST_LOOKUPS)
     # A round that cannot be finished tries as many of the strongest outputs as it can.
-    n_leads = 1 if order == 2 else min(n_outputs, 2 * lookups // n_outputs)
-    cost = 20 * n_outputs + n_leads * n_outputs // 2
+    n_leads = 1 if order == 2 else int(np.clip(lookups // n_outputs, 1, n_outputs))
+    cost = 20 * n_outputs + n_leads * (2 * n_outputs - n_leads) // 2
     n_rounds = np.clip(lookups // cost, 1, _MOST_ROUNDS * (1 if order == 3 else 5))
     draws = rng.integers(n_drawn, size=(n_rounds, n_outputs.bit_length() + 2))
     best = np.zeros((_N_CANDIDATES, 4), np.intp)

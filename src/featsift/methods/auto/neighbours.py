@@ -88,6 +88,11 @@ class Smoother:
         values = table.evenly_scaled(np.arange(table.n_features))
         self._values = [np.ascontiguousarray(values[:, rows]) for rows in table.batches]
 
+    def loss(self) -> float:
+        """The loss with all the table's features."""
+        features = np.arange(self._table.n_features)
+        return float(self.losses(features[:-1], features[-1:])[0])
+
     def losses(self, panel: Indices, joiners: Indices) -> Floats:
         """With each joiner added to the panel, the squared error over the target's variance."""
         table = self._table

@@ -15,7 +15,10 @@ MAX_FEATURES, MAX_CELLS = 20_000, 25_000_000
 # The largest matrix of products, between rows or between columns, that is decomposed.
 MAX_PRODUCTS = 2_500
 # Up to here values keep double precision, which the faint directions of a spectrum need.
-_CELLS_IN_FULL = 1_000_000
+# A table whose variance is spread over many directions has none.
+_CELLS_IN_FULL, _MANY_DIRECTIONS = 1_000_000, 10
+# A column whose variance comes from a few rows is scaled down by this power of its excess kurtosis.
+_USUAL_KURTOSIS, _RARITY_POWER = 4.0, 0.25
 _N_PROBES, _COPY_TOLERANCE = 4, 1e-4
 
 
@@ -27,8 +30,8 @@ class Pool:
     ----------
     values : array of shape (n_outputs, n_rows)
         Z-scores. A numeric feature has one output, and a text feature one for each level.
-    signs : array of shape (n_outputs,)
-        -1 where an output was turned round.
+    scales : array of shape (n_outputs,)
+        What each output was multiplied by.
     starts : array of shape (n_features + 1,)
         Where each feature's outputs begin.
     columns : array of shape (n_features,)
@@ -42,7 +45,7 @@ class Pool:
     """
 
     values: Floats
-    signs: Floats
+    scales: Floats
     starts: Indices
     columns: Indices
     n_fixed: int
@@ -84,10 +87,13 @@ def whitened_responses(outcome: Outcome) -> Floats:
     return basis[:, is_real] * np.sign(lengths[is_real]) * np.sqrt(outcome.n_rows)
 
 
-def make_pool(data: Dataset, kept: Indices, candidates: Indices, most: int = 0) -> Pool:
+def make_pool(
+    data: Dataset, kept: Indices, candidates: Indices, most: int = 0, *, doubts_rare: bool = False
+) -> Pool:
     """Copies of a column count once. A column that the outcome determines becomes fixed.
 
-    `most` is the size of the largest panel wanted.
+    `most` is the size of the largest panel wanted. With `doubts_rare`, a column that rests on a few
+    rows, as a rare species does, is scaled down, so that a model expects less of it.
     """
     responses = whitened_responses(data.outcome)
     limit = max(min(MAX_FEATURES, MAX_CELLS // data.n_rows), most)
@@ -114,16 +120,29 @@ def make_pool(data: Dataset, kept: Indices, candidates: Indices, most: int = 0) 
     has_separator = len(others) > 0 and explained[others[0]] > 1 - 1e-6
     order = np.concatenate([np.argsort(prints[: len(kept), 0], kind="stable"), others])
     outputs = spans(starts, order)
-    signs = np.where(along[outputs, _N_PROBES:].sum(axis=1) < 0, -1.0, 1.0)
+    scales = np.where(along[outputs, _N_PROBES:].sum(axis=1) < 0, -1.0, 1.0)
     values = values[outputs]
-    values *= signs[:, None].astype(values.dtype)
+    if doubts_rare:
+        scales *= _rarity_weights(values, data.block_size)
+    values *= scales[:, None].astype(values.dtype)
     if products is None:
         n_inputs = max(n_inputs, len(values))
         if data.n_rows <= min(len(values), MAX_PRODUCTS):
             products = values.T @ values
+            if products.trace() ** 2 > _MANY_DIRECTIONS * np.vdot(products, products):
+                values, products = (
+                    one.astype(np.float32, copy=False) for one in (values, products)
+                )
     starts = np.concatenate([[0], np.cumsum(np.diff(starts)[order])])
     n_fixed = len(kept) + int(has_separator)
-    return Pool(values, signs, starts, columns[order], n_fixed, n_inputs, products)
+    return Pool(values, scales, starts, columns[order], n_fixed, n_inputs, products)
+
+
+def _rarity_weights(values: Floats, step: int) -> Floats:
+    squares = (np.square(values[start : start + step]) for start in range(0, len(values), step))
+    sums = np.concatenate([np.einsum("ij,ij->i", block, block) for block in squares])
+    kurtoses = np.maximum(sums / values.shape[1], _USUAL_KURTOSIS)
+    return (_USUAL_KURTOSIS / kurtoses) ** _RARITY_POWER
 
 
 def _screen(

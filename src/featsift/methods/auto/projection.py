@@ -7,15 +7,19 @@ not the outcome again, keeps the chance that favoured a column out of its coeffi
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from featsift.data.standardise import Standardiser
 from featsift.methods.auto.reference import Reference
 from featsift.runtime.arrays import Floats, Indices
 
-# A panel's price is this, times the logarithm of 1 + size / _FREE_SIZE. See `Path.size`.
-_PRICE, _FREE_SIZE = 0.058, 15
-# Held-out error tells a weak signal's strength poorly, so sizes assume at least this much.
-_LEAST_EXPLAINED = 0.3
+# A panel's price is one of these, times the logarithm of 1 + size / _FREE_SIZE. They give about a
+# third of the elastic net's features, or for survival, where that keeps very few, about as many.
+# With more classes the price is lower, since a feature can explain a smaller share of them all.
+_PRICES, _FREE_SIZE = {"classification": 0.095, "regression": 0.068, "survival": 0.1}, 30
+# Held-out error tells a weak signal's strength poorly, so sizes assume at least this much,
+# once there is this much evidence of any. With none, the panel stays small.
+_LEAST_EXPLAINED, _CLEAR_EVIDENCE = 0.45, 2.0
 _LEAST_OWN = 1e-7
 
 
@@ -25,11 +29,16 @@ class Path(NamedTuple):
     features: Indices
     kept: Floats
 
-    def size(self, error: float, least: int, most: int) -> int:
+    def size(self, reference: Reference, least: int, most: int) -> int:
         """The size at which the expected error, to the power 1/4, and the price are least."""
         sizes = np.arange(least, min(most, len(self.features)) + 1)
-        lost = (1 - self.kept[sizes - 1]).clip(0) * max(1 - error, _LEAST_EXPLAINED)
-        prices = _PRICE * np.log1p((sizes - least) / _FREE_SIZE)
+        n_responses = reference.responses.shape[1]
+        error, belief = reference.error, np.clip(reference.evidence / _CLEAR_EVIDENCE, 0.2, 1) ** 2
+        lost = (1 - self.kept[sizes - 1]).clip(0) * max(
+            1 - error, belief * _LEAST_EXPLAINED / n_responses
+        )
+        price = reference.data.outcome.original.choose(**_PRICES) / n_responses**0.25
+        prices = price * np.log1p((sizes - least) / _FREE_SIZE)
         return int(sizes[(4 * (min(error, 1) + lost) ** 0.25 + prices).argmin()])
 
 
@@ -94,6 +103,18 @@ class Projector:
                 left -= fresh * fresh
                 gains[place] += taken @ taken
         return Path(features, np.cumsum(gains) / self.total)
+
+    def fitted(self, panels: list[Indices]) -> list[Floats]:
+        """The training rows' predictions by panels of the pool that each extend the last."""
+        pool = self.reference.pool
+        outputs = pool.outputs(panels[-1])
+        factors = self._factors[outputs].astype(np.float64)
+        root = np.linalg.cholesky(factors @ factors.T + np.diag(self._own[outputs]))
+        parts, slopes = (
+            solve_triangular(root, one[outputs], lower=True) for one in (pool.values, self._pulls)
+        )
+        widths = (len(pool.outputs(panel)) for panel in panels)
+        return [parts[:width].T @ slopes[:width] for width in widths]
 
     def project(self, columns: Indices) -> Projected:
         """The reference's best imitation by any of the data set's columns."""

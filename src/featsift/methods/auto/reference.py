@@ -12,7 +12,7 @@ from featsift.data.standardise import Standardiser
 from featsift.errors import InputError
 from featsift.methods.auto.axes import Axes
 from featsift.methods.auto.pool import MAX_CELLS, Pool, make_pool, whitened_responses
-from featsift.methods.auto.sampler import RATIOS, Problem, sample_effects
+from featsift.methods.auto.sampler import RATIOS, Problem, likeliest_ratio, sample_effects
 from featsift.runtime.arrays import Floats, Indices
 from featsift.runtime.threads import cached, thread_map
 
@@ -30,8 +30,9 @@ _NOISE_ROWS = 0.5
 _OUTLYING = 3.5
 # The mixed model's prior odds over ridge, and the power of the likelihood that then weighs them.
 _MIXED_ODDS, _TEMPER = 2.0, 1 / 3
-# The rows' worth of belief that the reference's predictions need no shrinking.
-_SCALE_ROWS = 10
+# The rows' worth of belief that the reference's predictions need no shrinking, and how many
+# times too large they must look, as held-out sets are harder than new samples, before they get any.
+_SCALE_ROWS, _SCALE_SLACK = 10, 1.5
 _CELLS_COPIED_PER_THREAD = 8_000_000
 
 
@@ -78,6 +79,18 @@ class Reference:
             return 0.5
         return float(np.square(truth - self.held_out).sum() / np.square(truth).sum())
 
+    @property
+    def evidence(self) -> float:
+        """The held-out predictions' correlation with the responses, in standard errors."""
+        truth, found = self.responses[self.held_out_rows], self.held_out
+        lengths = np.linalg.norm(truth) * np.linalg.norm(found)
+        n_subjects = len(np.unique(self.data.outcome.subjects[self.held_out_rows]))
+        return (
+            float(np.vdot(truth, found) / lengths * np.sqrt(n_subjects * truth.shape[1]))
+            if lengths
+            else 0.0
+        )
+
     def small_effects(self, values: Floats) -> Floats:
         """Of standardised inputs, with shape (n_inputs, n_rows)."""
         return values @ self.effects.duals.astype(values.dtype) / self.pool.n_inputs
@@ -88,9 +101,9 @@ class Reference:
         scaling = Standardiser.fit(panel, np.arange(len(columns)))
         values = scaling.transform(panel, np.float64).T
         effects, places = self.small_effects(values), self._places[columns]
-        outputs = pool.outputs(places[places >= 0])
-        large = self.effects.large[outputs] * pool.signs[outputs, None]
-        effects[places[scaling.owners] >= 0] += large
+        outputs, is_pooled = pool.outputs(places[places >= 0]), places[scaling.owners] >= 0
+        factors = pool.scales[outputs, None]
+        effects[is_pooled] = factors * (factors * effects[is_pooled] + self.effects.large[outputs])
         return scaling, values, effects
 
     @cached
@@ -121,7 +134,10 @@ def fit_reference(
     """Average ridge regression and the sparse mixed model, by how they do on held-out subjects."""
     n_rows = max(MAX_ROWS, MAX_CELLS // (len(kept) + len(candidates)))
     data = limit_rows(data, n_rows, rng, "The default method holds its table in memory")
-    pool, responses = make_pool(data, kept, candidates, most), whitened_responses(data.outcome)
+    pool, responses = (
+        make_pool(data, kept, candidates, most, doubts_rare=True),
+        whitened_responses(data.outcome),
+    )
     folds = inner_folds(data.outcome, pool, rng)
     in_turn = pool.values.size > _CELLS_COPIED_PER_THREAD
     trainings = [np.arange(data.n_rows), *(train for train, _ in folds)]
@@ -137,28 +153,35 @@ def fit_reference(
         ]
         return np.vstack([fitted[:0], *found])
 
-    ratio, ridge_held_out = _tune_ridge(pool, responses, inner, tests)
+    coordinates = whole.coordinates(pool.values)
+    worth = len(distinct_rows(data.outcome)) / data.n_rows
+
+    def problem(axes: Axes, fitted: Floats, error: float) -> Problem:
+        along, own = axes.coordinates(fitted.T), fitted[axes.rows]
+        rest = max(np.square(own - own.mean(axis=0)).sum() - np.square(along).sum(), 0)
+        batches = data.outcome.batches
+        n_centred = 1 if batches is None else len(np.unique(batches[axes.rows]))
+        return Problem(
+            coordinates if axes is whole else axes.coordinates(pool.values),
+            along,
+            axes.variances,
+            rest + _NOISE_ROWS * error * len(along) + 1e-9,
+            max(round(worth * len(axes.rows)) - n_centred, 1),
+            int(pool.starts[pool.n_fixed]),
+            pool.n_inputs,
+        )
+
+    likeliest = likeliest_ratio(problem(whole, responses, 0))
+    ratio, ridge_held_out = _tune_ridge(pool, responses, inner, tests, likeliest)
     fitted = responses.copy()
     if not data.outcome.n_classes:
         fitted[rows] = ridge_held_out + _cut_back(responses[rows] - ridge_held_out)
-    ridge_error = np.square(fitted[rows] - ridge_held_out).mean() if len(rows) else 0.5
-    coordinates, worth = (
-        whole.coordinates(pool.values),
-        len(distinct_rows(data.outcome)) / data.n_rows,
-    )
+    ridge_error = float(np.square(fitted[rows] - ridge_held_out).mean()) if len(rows) else 0.5
 
     def mixed(job: tuple[Axes, np.random.Generator]) -> tuple[Floats, Floats]:
         axes, own_rng = job
-        along = axes.coordinates(fitted.T)
-        spread = np.square(fitted[axes.rows] - fitted[axes.rows].mean(axis=0)).sum()
-        rest = max(spread - np.square(along).sum(), 0) + _NOISE_ROWS * ridge_error * len(along)
-        values = coordinates if axes is whole else axes.coordinates(pool.values)
-        batches = data.outcome.batches
-        n_centred = 1 if batches is None else len(np.unique(batches[axes.rows]))
-        n_free = max(round(worth * len(axes.rows)) - n_centred, 1)
-        counts = n_free, int(pool.starts[pool.n_fixed]), pool.n_inputs
-        problem = Problem(values, along, axes.variances, rest + 1e-9, *counts)
-        return sample_effects(problem, _SWEEPS if axes is whole else _FOLD_SWEEPS, own_rng)
+        n_sweeps = _SWEEPS if axes is whole else _FOLD_SWEEPS
+        return sample_effects(problem(axes, fitted, ridge_error), n_sweeps, own_rng)
 
     def completed(axes: Axes, large: Floats, shares: Floats) -> Effects:
         left = fitted.T - large.T.astype(pool.values.dtype) @ pool.values
@@ -176,7 +199,7 @@ def fit_reference(
         held_out([completed(a, *chain) for a, chain in zip(inner, chains, strict=True)], fitted),
         held_out([completed(axes, none, _shares(axes, ratio)) for axes in inner], fitted),
     ]
-    weights = _weigh(np.array(predictions), fitted[rows], data.outcome.subjects[rows])
+    weights = _weigh(np.array(predictions), fitted[rows], data.outcome.sets[rows])
     effects = Effects(*(np.tensordot(weights, parts, 1) for parts in zip(*members, strict=True)))
     found = np.tensordot(weights, predictions, 1)
     return Reference(data, pool, responses, whole, coordinates, effects, found, rows, kept)
@@ -222,11 +245,15 @@ def _shares(axes: Axes, ratio: float | Floats) -> Floats:
 
 
 def _tune_ridge(
-    pool: Pool, responses: Floats, inner: list[Axes], tests: list[Indices]
+    pool: Pool, responses: Floats, inner: list[Axes], tests: list[Indices], likeliest: int
 ) -> tuple[float, Floats]:
-    """The ratio of signal to noise that predicts held-out rows best, and those predictions."""
+    """The ratio of signal to noise, and the held-out predictions at it.
+
+    It lies between the likeliest and the one that predicts best. Folds that hold out a row's
+    neighbours too ask for more shrinkage than a new sample needs.
+    """
     if not inner:
-        return 1.0, responses[:0]
+        return float(RATIOS[likeliest]), responses[:0]
 
     def predict(fold: tuple[Axes, Indices]) -> Floats:
         axes, test = fold
@@ -238,6 +265,7 @@ def _tune_ridge(
     found = np.concatenate(thread_map(predict, zip(inner, tests, strict=True)))
     errors = np.square(found - responses[np.concatenate(tests), None]).sum(axis=(0, 2))
     best = int((errors <= errors.min() * 1.002).argmax())
+    best = round((best + likeliest / 2) / 2)
     return float(RATIOS[::2][best]), found[:, best]
 
 
@@ -260,4 +288,6 @@ def _weigh(predictions: Floats, truth: Floats, subjects: Indices) -> Floats:
     weights /= weights.sum()
     found = np.tensordot(weights, predictions, 1)
     belief = _SCALE_ROWS / n_subjects * np.square(found - truth).sum() + 1e-12
-    return weights * np.clip(((found * truth).sum() + belief) / ((found**2).sum() + belief), 0.2, 1)
+    return weights * np.clip(
+        _SCALE_SLACK * ((found * truth).sum() + belief) / ((found**2).sum() + belief), 0.2, 1
+    )

@@ -35,17 +35,28 @@ class Problem(NamedTuple):
     n_inputs: int
 
 
+def _ratio_terms(problem: Problem) -> tuple[Floats, Floats]:
+    """For each ratio: the axes' precisions, and the part of its log posterior that is fixed."""
+    precisions, shares = 1 / (1 + np.outer(RATIOS, problem.variances)), RATIOS / (1 + RATIOS)
+    # Replicates add only the axes of their own scatter, which are the least, and are no evidence.
+    volumes = np.log(precisions[:, -problem.n_free :]).sum(axis=1) * len(problem.responses) / 2
+    # The prior leans towards the small effects, since a study seldom shows that there are none.
+    return precisions, volumes + np.log(shares**2 * (1 - shares))
+
+
+def likeliest_ratio(problem: Problem) -> int:
+    """The place among the `RATIOS` that the data favour, were there no large effects."""
+    precisions, weights = _ratio_terms(problem)
+    squares = precisions @ np.square(problem.responses).sum(axis=0) + problem.rest
+    return int((weights - problem.n_free * len(problem.responses) / 2 * np.log(squares)).argmax())
+
+
 def sample_effects(
     problem: Problem, n_sweeps: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Posterior means: the large effects, and the share of the rest that each axis fits."""
-    values, responses, variances, *counts = problem
-    precisions = 1 / (1 + np.outer(RATIOS, variances))
-    shares = RATIOS / (1 + RATIOS)
-    # Replicates add only the axes of their own scatter, which are the last, and are no evidence.
-    leading = precisions[:, -problem.n_free :]
-    # The prior leans towards the small effects, since a study seldom shows that there are none.
-    weights = len(responses) / 2 * np.log(leading).sum(axis=1) + np.log(shares**2 * (1 - shares))
+    values, responses, _, *counts = problem
+    precisions, weights = _ratio_terms(problem)
     effects, visits = np.zeros((len(values), len(responses))), np.zeros(len(RATIOS))
     arrays = (np.array(one, np.float32, order="C") for one in (responses, precisions))
     values = np.ascontiguousarray(values, np.float32)

@@ -68,7 +68,7 @@ class AutoSelector(Selector):
                 f"{round(choice.kept * 20) / 20:.0%} of what a model of all of them explains. "
                 f"Set {option('n_features_to_select')} for a larger one."
             )
-        front = path_front(job, choice.panels)
+        front = path_front(job, choice)
         return replace(front, choice=front.subset(choice.size))
 
     def _diagnostics(self) -> Diagnostics:

@@ -60,11 +60,11 @@ class Fit:
     def gain_over(self, other: "Fit") -> float:
         return float(1 - self.losses.sum() / (other.losses.sum() + 1e-300))
 
-    def is_clearly_better(self, other: "Fit") -> bool:
+    def is_clearly_better(self, other: "Fit", least_gain: float = _LEAST_GAIN) -> bool:
         """A paired comparison, in which each subject counts once."""
         gains = np.bincount(self.subjects, other.losses - self.losses)
         is_sure = gains.sum() > _N_ERRORS * gains.std() * np.sqrt(len(gains))
-        return bool(is_sure and self.gain_over(other) > _LEAST_GAIN)
+        return bool(is_sure and self.gain_over(other) > least_gain)
 
 
 class Trial:

@@ -122,6 +122,7 @@ def bounded_table(reference: Reference, features: Indices) -> Table:
 
     def fill(part: slice) -> None:
         block = pool.values[outputs[part]].take(rows, axis=1).astype(np.float32)
+        block /= np.abs(pool.scales[outputs[part], None])
         block = np.tanh((_towards_ranks(block) if n_classes else block) / bound) * bound
         np.subtract(block, block.mean(axis=1, keepdims=True), out=values[part])
 
