@@ -58,6 +58,10 @@ def test_page_works_offline_on_a_phone_and_in_print(run, make_cohort, browser):
     assert page.inner_text(".subset:visible p:last-child").strip() == SCRIPT
     page.click("#size-2")
     assert page.inner_text(".subset:visible h3") == "2 features"
+    page.focus(".picker button[value='2']")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert page.inner_text(".subset:visible h3") == "3 features (chosen)"
 
     page.emulate_media(media="print")
     assert page.is_visible(".print-only")
@@ -78,6 +82,33 @@ def test_each_method_shows_its_own_figure(run, make_cohort, options, figure):
     make_cohort().to_csv("data.csv", index=False)
     run(f"select data.csv --target status --no-evaluate --out o --method {options}")
     assert f'aria-label="{figure}"' in Path("o/report.html").read_text(encoding="utf-8")
+
+
+def test_control_characters_stay_text_everywhere(run, make_cohort):
+    name, label = "g1\x1b[31m\x07\u202e", "ill\x1b]0;title\x07"
+    table = make_cohort(30).rename(columns={"g1": name}).replace({"ill": label})
+    table.to_csv("data.csv", index=False)
+    table.assign(g2=table["g2"] + 0.1, patient=table["patient"] + "\x1b").to_csv(
+        "new.csv", index=False
+    )
+    texts = [
+        run("select data.csv --target status --method anova --size 2 --out o"),
+        run("predict o new.csv"),
+    ]
+    files = [path for kind in ("html", "svg", "txt") for path in Path("o").rglob(f"*.{kind}")]
+    texts += [path.read_text(encoding="utf-8") for path in files]
+    assert r"g1\x1b[31m\x07\u202e" in texts[0]
+    assert not any(set(text) & set("\x1b\x07\u202e") for text in texts)
+
+
+def test_overwriting_leaves_no_file_of_the_earlier_result(run, make_cohort):
+    make_cohort(30).to_csv("data.csv", index=False)
+    line = "select data.csv --target status --method anova --size 2 --out o"
+    run(line)
+    names = {path.name for path in Path("o/report-figures").iterdir()}
+    assert {"roc.svg", "roc.png", "features.svg", "features.png"} <= names
+    run(f"{line} --no-evaluate --overwrite")
+    assert not [*Path("o").rglob("roc.*"), *Path("o").glob("held_out.csv")]
 
 
 def test_regression_with_a_huge_panel_stays_small(run, make_cohort):

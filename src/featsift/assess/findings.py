@@ -54,4 +54,3 @@ class ChosenFeature(Record, kw_only=True):
     kept: bool
     effect_measure: str | None = None
     effect_size: float | None = None
-    fold_change: float | None = None

@@ -79,7 +79,7 @@ def _measures(titles: list[str], rows: list[tuple[str, list[scores.Shown]]]) -> 
 
 def _panel(found: Result) -> None:
     method, chosen = found.method, wording.strongest_first(found)
-    titles, effects = wording.effect_columns(chosen)
+    titles, effects = wording.effect_columns(found, chosen)
     columns = {
         "Feature": [found.label(row.feature) for row in chosen],
         "Direction": [row.direction for row in chosen],

@@ -146,13 +146,13 @@ class Plots:
         least = -0.15 * share
         x, y = Axis("Threshold probability", (0, None)), Axis("Net benefit", (least, 1.05 * share))
         chart = Chart(x, y, size=_SQUARE)
-        chart.rule(y=0, label="Treat none", dash=0)
+        chart.rule(y=0, label="None", dash=0)
         shown = np.append(True, everyone[:-1] > least)
-        chart.line(thresholds[shown], everyone[shown], ORANGE, label="Treat all", dash=4)
+        chart.line(thresholds[shown], everyone[shown], ORANGE, label="All", dash=4)
         chart.line(thresholds, benefit, label="Panel")
         caption = (
-            f"Decision curve, where {figure(100 * share, '.3g')}% are {name}. Acting on the panel "
-            "pays at the thresholds where its curve is the highest."
+            f"Decision curve, where {figure(100 * share, '.3g')}% are {name}. The panel pays where "
+            "it beats treating all and treating none."
         )
         return Figure("decision-curve", "Decision curve", chart, caption=caption)
 

@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from featsift.assess.findings import ChosenFeature
 from featsift.data.outcomes import Predictions
 from featsift.io.spreadsheet import write_csv
+from featsift.report.wording import fold_change
 from featsift.result.schema import Findings
 
 # Not a semicolon, at which some spreadsheets would start a new cell.
@@ -26,6 +27,7 @@ def features_table(result: Findings) -> pd.DataFrame:
     panel = pd.DataFrame(map(astuple, result.panel), columns=ChosenFeature.__struct_fields__)
     panel["stand_ins"] = [_names(result, [o.feature for o in row]) for row in panel["stand_ins"]]
     annotations = pd.DataFrame([result.annotations.get(name, {}) for name in panel["feature"]])
+    panel["fold_change"] = [fold_change(result, row) for row in result.panel]
     empty = [name for name in _OPTIONAL if panel[name].isna().all()]
     others = panel.drop(columns=["feature", *empty])
     if result.lists:

@@ -72,6 +72,7 @@ def _tone(result: Findings, score: CohortScore) -> str:
     own = score.figures[HEADLINES[result.data.task]]
     expected = scores.expected_measures(result).get(HEADLINES[result.data.task])
     is_doubted = result.evaluation is not None and result.evaluation.status == "doubtful"
+    is_doubted |= "auc" in score.figures and (score.figures["auc"].low or 0) <= 0.5
     return "unsure" if is_doubted or scores.falls_short(own, expected) else "good"
 
 

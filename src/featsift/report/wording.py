@@ -92,7 +92,17 @@ def preparation(result: Findings) -> str:
     )
 
 
-def effect_columns(rows: list[ChosenFeature]) -> tuple[list[str], list[list[str]]]:
+def fold_change(result: Findings, row: ChosenFeature) -> float | None:
+    """As in associations.csv, if that is for the class that the feature's direction names."""
+    found = result.lists.rows.get(row.feature) if result.lists else None
+    if not found or found.measure != "log2 fold change" or not abs(found.effect) < 1_000:
+        return None
+    return 2**found.effect if not found.of or row.direction.endswith(f" in {found.of}") else None
+
+
+def effect_columns(
+    result: Findings, rows: list[ChosenFeature]
+) -> tuple[list[str], list[list[str]]]:
     """The titles of the features' effects, and their cells. A star marks a step of two values."""
     title = max((row.effect_measure or "" for row in rows), key=len, default="")
     if not title:
@@ -101,9 +111,10 @@ def effect_columns(rows: list[ChosenFeature]) -> tuple[list[str], list[list[str]
         [significant(row.effect_size) + "*" * (row.effect_measure not in {None, title})]
         for row in rows
     ]
-    if all(row.fold_change is None for row in rows):
+    changes = [fold_change(result, row) for row in rows]
+    if not any(changes):
         return [capital(title)], cells
-    both = [[significant(row.fold_change), *own] for row, own in zip(rows, cells, strict=True)]
+    both = [[significant(change), *own] for change, own in zip(changes, cells, strict=True)]
     return ["Fold change", capital(title)], both
 
 

@@ -7,8 +7,10 @@ import pandas as pd
 from featsift.assess.findings import NO_PANEL
 from featsift.report import scores, wording
 from featsift.report.formula import Formula, write_formula
-from featsift.report.section import MOST_CLASSES, MOST_FEATURES, Section
+from featsift.report.section import Section
 from featsift.result.schema import Findings
+
+_MOST_WEIGHTS, _MOST_SUMS = 120, 4
 
 
 def section(result: Findings) -> Section:
@@ -25,7 +27,11 @@ def section(result: Findings) -> Section:
             + ", odds ratios with Firth's penalty" * bool(result.data.classes)
             + ", and are therefore overstated."
         )
-    is_short = formula and len(formula.rows) <= MOST_FEATURES and len(formula.sums) <= MOST_CLASSES
+    is_short = (
+        formula
+        and len(formula.rows) * len(formula.sums) <= _MOST_WEIGHTS
+        and len(formula.sums) <= _MOST_SUMS
+    )
     return Section(
         "model.html",
         values | {"formula": formula, "is_short": is_short},

@@ -12,7 +12,7 @@ from featsift.result.schema import Findings
 
 def section(result: Findings) -> Section:
     rows = wording.strongest_first(result)[:MOST_FEATURES]
-    titles, effects = wording.effect_columns(rows)
+    titles, effects = wording.effect_columns(result, rows)
     values = {
         "rows": list(zip(rows, effects, strict=True)),
         "standings": lists.standings(result, rows),
