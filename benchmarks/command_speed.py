@@ -11,7 +11,7 @@ import pandas as pd
 from common import load, make_parser, seconds, show_target
 
 from featsift import LMSSS, select
-from featsift.report.page import render_report
+from featsift.report.files import report_files
 
 
 def featsift(folder, *arguments, **environment):
@@ -23,8 +23,8 @@ def featsift(folder, *arguments, **environment):
 
 def time_report(path):
     result = select(path, target="y", method=LMSSS(n_evaluations=4_000), model="linear")
-    render = partial(render_report, result)
-    return seconds(render, 1), len(render().encode()) / 1e6
+    draw = partial(report_files, result)
+    return seconds(draw, 1), len(draw()["report.html"].encode()) / 1e6
 
 
 def main():
@@ -44,7 +44,7 @@ def main():
             ("compiling LMSSS's kernels", cold - seconds(lmsss, 1), 30, "s"),
             ("demo, second run", seconds(partial(run, "demo")), 10, "s"),
             ("select on lung_12600, evaluated", seconds(command), 20, "s"),
-            ("writing the report", report, 2, "s"),
+            ("drawing the report and its figures", report, 1.5, "s"),
             ("the report", size, 3, "MB"),
         ):
             show_target(name, f"{figure:.2f} {unit}", f"at most {most} {unit}", figure <= most)

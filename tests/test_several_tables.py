@@ -35,6 +35,11 @@ def test_each_table_has_its_own_steps_and_its_own_figure(run):
     assert ["per million" in " ".join(one.steps) for one in (rna, protein)] == [True, False]
     assert rna.added.alone < 0.75 < 0.9 < protein.added.alone
     assert protein.added.gain.low < 0.02 < rna.added.gain.value
+    measures = result.associations["measure"]
+    assert measures[["rna:g3", "protein:g3"]].tolist() == [
+        "log2 fold change",
+        "difference in means",
+    ]
     run("predict o new_rna.csv new_protein.csv --samples new_sheet.csv --out both.csv")
     run("predict o new_protein.csv --samples new_sheet.csv --out one.csv")
     both, one = (

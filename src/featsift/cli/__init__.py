@@ -16,11 +16,12 @@ from featsift.cli.report import report
 from featsift.cli.resize import resize
 from featsift.cli.select import select
 from featsift.errors import InputError, on_command_line, recording_notices
+from featsift.report.text import printable
 from featsift.runtime.text import as_unicode
 
 
 def _print_notice(message: str) -> None:
-    click.echo(f"Note: {message}", err=True)
+    click.echo(f"Note: {printable(message)}", err=True)
 
 
 class _Commands(click.Group):
@@ -35,7 +36,7 @@ class _Commands(click.Group):
             with on_command_line(), recording_notices(_print_notice):
                 return super().invoke(ctx)
         except (InputError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error))) from error
         except MemoryError as error:
             advice = "Close other programs, or use a larger machine or a part of the table."
             raise click.ClickException(f"Out of memory. {advice} {error}".strip()) from error

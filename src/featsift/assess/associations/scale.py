@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featsift.data.dataset import Dataset
+from featsift.prepare.by_table import recipes, table_columns
 from featsift.prepare.limits import find_limits
 from featsift.prepare.recipes import Prepare, fit_counts, step_names
 from featsift.runtime.arrays import Array, Floats, Indices
@@ -41,6 +42,26 @@ class Scale(NamedTuple):
 
 
 def choose_scale(data: Dataset, kept: Indices, prepare: Prepare, is_logged: bool) -> Scale:
+    """Each of several tables gets its own."""
+    given = {table: steps for table, steps in recipes(prepare).items() if table}
+    if not given:
+        return _scale_of(data, kept, prepare, is_logged)
+    scales, every = {}, np.arange(data.n_features)
+    for table, columns in zip(given, table_columns(data.names, list(given)), strict=True):
+        others = np.union1d(kept, np.setdiff1d(every, columns))
+        scales[table] = _scale_of(data, others, given[table], is_logged)
+        data = scales[table].data
+    return Scale(
+        data,
+        np.any([one.to_log for one in scales.values()], axis=0),
+        np.any([one.is_log2 for one in scales.values()], axis=0),
+        " and ".join(
+            f"{one.description} in {name}" for name, one in scales.items() if one.description
+        ),
+    )
+
+
+def _scale_of(data: Dataset, kept: Indices, prepare: Prepare, is_logged: bool) -> Scale:
     names, is_free = step_names(prepare), ~data.is_text
     is_free[kept] = is_free[data.ids] = False
     nothing = np.zeros(data.n_features, bool)
