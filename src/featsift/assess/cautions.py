@@ -18,7 +18,7 @@ _GAPS_FOLLOW = 0.5
 _FEWEST_FOLLOWING, _SHARE_FOLLOWING = 5, 0.05
 # A wild cell is this many times as far from the median as nearly all the others are.
 _WILD, _SKEWED_WILD = 10, 2
-_MOST_WILD_CELLS = 5
+_MOST_WILD_CELLS, _MOST_ZEROS = 5, 0.1
 
 
 def find_leaks(design: Design, features: list[ChosenFeature], trust: Collection[str]) -> list[str]:
@@ -62,7 +62,8 @@ def find_wild_cells(design: Design, chosen: Indices) -> list[str]:
     for column in chosen[~data.is_text[chosen]][:500]:
         values = data.columns(np.array([column])).ravel().astype(np.float64)
         rows = np.flatnonzero(~np.isnan(values) & (values != 0))
-        if len(rows) < 10:
+        # What is absent from many samples may well bloom in a few.
+        if len(rows) < 10 or (values == 0).mean() > _MOST_ZEROS:
             continue
         known, excess = values[rows], _excess(values[rows])
         is_wild = excess > _WILD
