@@ -180,6 +180,13 @@ def test_interval_of_a_fixed_model_is_wilsons():
     assert found == pytest.approx((0.1, *expected), abs=1e-3)
 
 
+def test_interval_of_a_small_regression_leaves_room_for_what_more_rows_may_reveal():
+    y = np.random.default_rng(0).normal(size=40)
+    outcome, guesses = check_dataset(np.ones((40, 1)), y).outcome, np.full(40, y.mean())
+    assert estimate_error(guesses, outcome, is_fixed_model=True) == pytest.approx((1, 1, 1))
+    assert estimate_error(guesses, outcome) == pytest.approx((1, np.exp(-4.5 / 40**0.5), 1))
+
+
 def test_small_classes_and_bad_arguments(cohort):
     X, y = cohort
     with pytest.warns(Notice, match="3 folds are used"):

@@ -17,6 +17,9 @@ from featsift.runtime.arrays import Array, Floats
 
 # Towards a lower and a higher error. The final model learns from more rows than a fold's does.
 _INFLATIONS = (3.0, 2.0)
+# In a small study those rows may reveal a feature that no fold could see, and no held-out loss shows
+# that. So the logarithm of the lower end gets this much more reach, over the root of the subjects.
+_LEARNING = {"classification": 2.5, "regression": 4.5}
 # Standard errors by which the losses within sets must correlate.
 _CORRELATED_FROM = 1.65
 
@@ -67,8 +70,11 @@ def estimate_error(predicted: Array, outcome: Outcome, *, is_fixed_model: bool =
     One fixed model on an independent cohort gets the textbook interval.
     """
     error, variance = _mean_and_variance(_losses(predicted, outcome), outcome)
-    ends = outcome.interval(error, variance, reach(outcome, is_fixed_model))
-    return Estimate(error, *ends.tolist())
+    low, high = outcome.interval(error, variance, reach(outcome, is_fixed_model)).tolist()
+    if low > 0 and not is_fixed_model:
+        further = _LEARNING.get(outcome.task, 0) / np.sqrt(outcome.n_subjects)
+        low = float(error * np.exp(-np.hypot(np.log(error / low), further)))
+    return Estimate(error, low, high)
 
 
 def estimate_gain(predicted: Array, baseline: Array, outcome: Outcome) -> Estimate:
