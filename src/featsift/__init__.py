@@ -1,6 +1,6 @@
 """Find the few features that predict an outcome, and how well they will do on new samples."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name):

@@ -17,8 +17,8 @@ from featsift.runtime.arrays import Array, Floats
 
 # Towards a lower and a higher error. The final model learns from more rows than a fold's does.
 _INFLATIONS = (3.0, 2.0)
-# In a small study those rows may reveal a feature that no fold could see, and no held-out loss shows
-# that. So the logarithm of the lower end gets this much more reach, over the root of the subjects.
+# In a small study those rows may reveal a feature that no fold could see, which no loss shows. So
+# the logarithm of the lower end gets this much more reach, over the root of the subjects.
 _LEARNING = {"classification": 2.5, "regression": 4.5}
 # Standard errors by which the losses within sets must correlate.
 _CORRELATED_FROM = 1.65
