@@ -1,6 +1,8 @@
 """Results that earlier versions saved still open, and predict what they predicted then."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -32,3 +34,15 @@ def test_stored_result_predicts_as_it_did(run, folder):
     run(f"predict '{folder}' '{folder.parent / 'cohort.csv'}' --out now.csv")
     expected = pd.read_csv(folder / "predictions.csv")
     pd.testing.assert_frame_equal(pd.read_csv("now.csv"), expected, rtol=1e-6)
+
+
+def test_predicting_loads_no_heavy_library():
+    program = (
+        "import sys, pandas, featsift.cli.show\n"
+        "new = pandas.read_csv(sys.argv[2]).filter(regex='^(?!status)')\n"
+        "featsift.Result.load(sys.argv[1]).predict(new, ignore_scale=True)\n"
+        "print(*{'sklearn', 'numba', 'matplotlib', 'jinja2', 'PIL'} & set(sys.modules), end='')"
+    )
+    results = Path(__file__).parent / "results"
+    command = [sys.executable, "-c", program, results / "v2-linear", results / "cohort.csv"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == ""

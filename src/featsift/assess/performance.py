@@ -24,7 +24,7 @@ GAINS = HEADLINES | {"classification": "auc"}
 # These depend on where the classes are cut.
 _OF_CALLS = {"accuracy", "balanced_accuracy", "sensitivity", "specificity", "precision", "recall"}
 _OF_CALLS |= {"f1", "ppv", "npv", "ppv_at_prevalence", "npv_at_prevalence"}
-_LOSSES = {"rmse", "mae", "normalised_rmse", "brier", "integrated_brier", "null_brier"}
+_LOSSES = {"rmse", "mae", "brier", "integrated_brier", "null_brier"}
 _RATIOS = {"rpd", "observed_over_expected"}
 _SIGNED = {"bias", "slope", "calibration_slope"}
 # Each part costs one pass over the predictions. A large study gets fewer.
@@ -126,8 +126,10 @@ class Judge(NamedTuple):
     ) -> Measure:
         """`ends` reach towards a better and a worse figure."""
         spread = np.sqrt(variance)
+        if name == "normalised_rmse":  # The range grows with the samples, so it has no true value.
+            return Measure(value)
         if name in _SIGNED:
-            return _measure(value, value + spread * ends[1] * np.array([-1, 1]))
+            return _measure(value, value + spread * np.abs(ends).max() * np.array([-1, 1]))
         if name in _LOSSES | _RATIOS:
             steps = ends if name in _LOSSES else -ends[::-1]
             return _measure(value, value * np.exp(steps * spread / (value or 1)))

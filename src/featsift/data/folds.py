@@ -6,15 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.model_selection import (
-    GroupKFold,
-    GroupShuffleSplit,
-    KFold,
-    ShuffleSplit,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-)
 
 from featsift.data.dataset import Dataset
 from featsift.data.outcomes import Outcome
@@ -31,6 +22,9 @@ def make_folds(outcome: Outcome, n_folds: int, rng: np.random.Generator) -> list
     There are fewer folds if the subjects cannot fill them. A class that is smaller than the
     number of folds is absent from some held-out parts, so pool predictions before scoring them.
     """
+    # Imported here, since `predict` loads this module and would wait a second for it.
+    from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
     n_folds = min(n_folds, outcome.n_sets, int(outcome.counts.max()))
     if n_folds < 2:
         raise InputError("There are too few samples or groups to hold any out. Collect more.")
@@ -70,6 +64,8 @@ def deal_sets(sets: Indices, strata: Indices, n_folds: int, rng: np.random.Gener
 
 def make_holdout(outcome: Outcome, test_share: float, rng: np.random.Generator) -> Fold:
     """One random split, which holds out this share of the groups, or of each stratum's rows."""
+    from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
+
     splitter = StratifiedShuffleSplit if len(outcome.counts) > 1 else ShuffleSplit
     if outcome.groups is not None:
         splitter = GroupShuffleSplit
