@@ -16,7 +16,7 @@ from featsift.runtime.arrays import Floats, Indices
 # A panel's price is one of these, times the logarithm of 1 + size / _FREE_SIZE. They give about a
 # third of the elastic net's features, or for survival, where that keeps very few, about as many.
 # With more classes the price is lower, since a feature can explain a smaller share of them all.
-_PRICES, _FREE_SIZE = {"classification": 0.095, "regression": 0.068, "survival": 0.1}, 30
+_PRICES, _FREE_SIZE = {"classification": 0.095, "regression": 0.075, "survival": 0.1}, 30
 # Held-out error tells a weak signal's strength poorly, so sizes assume at least this much,
 # once there is this much evidence of any. With none, the panel stays small.
 _LEAST_EXPLAINED, _CLEAR_EVIDENCE = 0.45, 2.0
