@@ -16,7 +16,7 @@ from featsift.runtime.arrays import NO_INDICES, Floats, Indices, unit_columns
 MIN_CHANNELS = 30
 # The median correlation of neighbouring channels, and the least that the first and last may have.
 _SMOOTH, _EDGE = 0.95, 0.8
-_N_PROBES = 200
+_N_PROBES, _MOST_ROWS = 200, 500
 # Savitzky-Golay windows to try, in channels. None may pass a quarter of the spectrum.
 _WINDOWS = 7, 15, 35
 _FINE_CHANNELS = 1_500
@@ -98,6 +98,7 @@ def find_channels(sample: Features, columns: Indices) -> Indices:
 
     def closeness(places: Indices) -> Floats:
         block = sample.columns(columns[np.concatenate([places, places + 1])])
+        block = block[:: len(block) // _MOST_ROWS + 1]
         tamed = find_limits(block)[0].apply(block.astype(np.float64))
         filled = pd.DataFrame(tamed).ffill().bfill().to_numpy() if np.isnan(tamed).any() else tamed
         left, right = np.split(unit_columns(np.nan_to_num(filled)), 2, axis=1)
