@@ -1,10 +1,12 @@
 """The model that a panel gets by default, and the linear methods that it is compared with."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import MultiTaskElasticNet
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import KFold
 
 from featsift import PLS, ElasticNet, PanelClassifier, PanelRegressor, Result, evaluate, select
 from featsift.data.checks import check_dataset
@@ -46,6 +48,16 @@ def test_ring_gets_a_calibrated_curve_that_says_it_holds_samples(rng, tmp_path):
     chances = Result.load(tmp_path).predict_cohort(X[300:]).predictions["probability of True"]
     assert np.square(chances - y[300:]).mean() < 0.08
     assert chances.mean() == pytest.approx(y.mean(), abs=0.04)
+
+
+def test_model_file_predicts_alone_and_names_no_sample(rng, tmp_path):
+    X = pd.DataFrame(rng.normal(size=(40, 5)), [f"patient{n}" for n in range(40)]).add_prefix("g")
+    y, X.iloc[3, 0] = X.g0 + 0.3 * rng.normal(size=40), 987654.5
+    result = select(X, y, cv=KFold(2), out=tmp_path / "run")
+    assert "patient3" in (tmp_path / "run/result.json").read_text()
+    file = (tmp_path / "run/model.json").rename(tmp_path / "model.json")
+    assert "patient" not in file.read_text()
+    assert Result.load(file).predict(X[5:]) == pytest.approx(result.predict(X[5:]))
 
 
 def test_baselines_use_all_features_and_the_elastic_net(rng):

@@ -19,7 +19,7 @@ _EVIDENCE = 8.0
 # How closely blanks must follow low levels, across the columns, to mean a detection limit.
 _LIMIT_CORRELATION, _LIMIT_Z = 0.3, 4.0
 # A larger table is prepared in single precision, which halves its copy.
-_CELLS_IN_FULL = 10_000_000
+_CELLS_IN_FULL = 4_000_000
 
 
 class Columns(Step, tag="columns"):

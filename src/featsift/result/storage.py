@@ -21,6 +21,9 @@ def json_files(findings: Findings) -> dict[str, bytes]:
     # All that `predict` needs, without the notes and hashes that speak of single samples.
     model: dict[str, Any] = fields | {"notes": [], "samples": None, "front": [], "command": ""}
     model["lists"] = None
+    if evaluation := findings.evaluation:
+        general = [text for text in evaluation.cautions if not text.startswith("Sample ")]
+        model["evaluation"] = msgspec.structs.replace(evaluation, cautions=general)
     texts = {RESULT: to_json(fields), MODEL: to_json(model)}
     return {TRAINING: to_json(training)} | {
         name: msgspec.json.format(text, indent=1) for name, text in texts.items()

@@ -6,6 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from featsift.data.dataset import BLOCK_CELLS
 from featsift.methods.auto.table import unit_spread
 from featsift.runtime.arrays import Floats, Indices, best_first
 from featsift.runtime.kernels import kernel
@@ -38,21 +39,22 @@ def interacting_sets(values: Floats, residuals: Floats, rng: np.random.Generator
     axes = np.linalg.svd(residuals - residuals.mean(axis=0), full_matrices=False)[0]
     contrasts = unit_spread(axes.T[:_MAX_CONTRASTS]).clip(-_RESIDUAL_BOUND, _RESIDUAL_BOUND)
     contrasts = unit_spread(contrasts).astype(np.float32)
-    values = values.astype(np.float32)
+    values = values.astype(np.float32, copy=False)
     (n_outputs, n_rows), paired = values.shape, values[:_N_PAIRED]
 
     def chance(order: int, count: int) -> float:
         n_tests = np.prod((count - np.arange(order)).clip(1) / np.arange(1, order + 1))
         return 2 * np.log(max(n_tests, 20)) + _EVIDENCE * len(contrasts)
 
-    bends = _bends(values)
-    scores = _scores(bends, contrasts) - chance(1, n_outputs)
+    blocks = np.array_split(values, values.size // BLOCK_CELLS + 1)
+    scores = np.concatenate([_scores(_bends(block), contrasts) for block in blocks])
+    scores -= chance(1, n_outputs)
     found: list[_Found] = [
         (float(scores[one]), (int(one),)) for one in best_first(scores)[:_N_BEST]
     ]
     # No score can pass the number of rows, so a small study is spared the search.
     if n_rows > 1.5 * chance(2, len(paired)):
-        for factors in (_factors(paired), _factors(bends[: _N_PAIRED // 2])):
+        for factors in (_factors(paired), _factors(_bends(paired[: _N_PAIRED // 2]))):
             found += _best_pairs(factors, contrasts, chance(2, len(paired)))
     for order in (2, 3) if n_outputs > _N_PAIRED else (3,):
         if n_outputs >= order and n_rows > 2 * chance(order, n_outputs):
