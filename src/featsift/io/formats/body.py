@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from operator import call
 from typing import Any
 
@@ -30,7 +30,7 @@ _Batch = tuple[list[str], list[str]]  # the cells outside the run, and each row'
 _Run = tuple[NDArray[np.float64], dict[int, str]]  # numbers, and words by position
 _BATCH_CHARACTERS = 1_000_000
 _BATCHES_PER_ROUND = 8
-_MANY_ZEROS = re.compile("0000000[.,]?[1-9]")
+_MANY_ZEROS = re.compile("000000[1-9]")
 _ESCAPE = "\x1f"  # stands for a separator inside a quoted cell of the run
 
 
@@ -165,12 +165,11 @@ def _convert(runs: list[str], separator: str, decimal: str | None) -> _Run:
                 skip_blank_lines=False,
                 quoting=csv.QUOTE_NONE,
             )
-            numbers = column.to_numpy(copy=True).ravel()
+            numbers = column.to_numpy().ravel()
             # pandas may take only 17 digits, and count leading zeros among them.
-            if "0" * 7 in text and _MANY_ZEROS.search(text):
-                for i, cell in enumerate(text.split(separator)):
-                    if _MANY_ZEROS.search(cell):
-                        numbers[i] = to_number(cell.strip(), decimal or ".")
+            if (is_tiny := np.abs(numbers) < 1e-6).any() and _MANY_ZEROS.search(text):
+                tiny, numbers = compress(text.split(separator), is_tiny), numbers.copy()
+                numbers[is_tiny] = [float(cell.replace(",", ".")) for cell in tiny]
             return numbers, {}
         except ValueError:
             pass  # Some cell is not a plain number, so look at each.
