@@ -17,9 +17,9 @@ def is_id_name(name: str) -> bool:
 
 def matches(name: str, names: Sequence[str]) -> list[int]:
     """Return the positions of `name`, as typed or else in any case and spacing."""
-    folded = fold(name)
+    first = (folded := fold(name)).partition(" ")[0]
     return [i for i, other in enumerate(names) if other == name] or [
-        i for i, other in enumerate(names) if fold(other) == folded
+        i for i, other in enumerate(names) if first in other.casefold() and fold(other) == folded
     ]
 
 

@@ -89,8 +89,8 @@ def read_body(
 
     def convert(batch: _Batch) -> tuple[list[str], _Run]:
         numbers, words = _convert(batch[1], separator, decimal)
-        for row, name in enumerate(batch[0][:: len(edges)] if run else ()):
-            if name.strip().casefold() in label_rows:
+        for row, name in enumerate(map(str.casefold, batch[0][:: len(edges)] if run else ())):
+            if name in label_rows:
                 words.update(enumerate(map(clean, batch[1][row].split(separator)), row * len(run)))
         return batch[0], (numbers, words)
 

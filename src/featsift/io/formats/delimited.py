@@ -20,7 +20,7 @@ from featsift.io.names import is_id_name, numbered
 from featsift.runtime.text import fold
 
 _QUOTED = re.compile(r'"[^"]*"')
-_CONTENT = re.compile(r'[^\s,;|"]')
+_CONTENT = re.compile(r'(?!#q2:)[\s,;|"]*+.')  # QIIME's line of types is none.
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average):?")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _ESCAPED = re.compile(r'"(?:\\"|[^"])*+"')
@@ -32,7 +32,7 @@ def read_delimited(lines: Lines, options: Options, separator: str | None = None)
     lines = (
         (number, _with_doubled_quotes(line) if "\\" in line else line)
         for number, line in lines
-        if _CONTENT.search(line) and not line.startswith("#q2:")
+        if _CONTENT.match(line)
     )
     probe = _first_lines(lines)
     separator = separator or _find_separator([text for _, text in probe])
@@ -123,7 +123,7 @@ def _records(probe: list[tuple[int, str]], separator: str) -> Iterator[tuple[int
     for number, line in lines:
         # The probe may end inside a quoted cell, so an open quote is left to `read_body`.
         cells = split_record(number, line, chain(lines, [(number, '"')]), separator)
-        yield number, [clean(cell) for cell in cells]
+        yield number, [cell if cell.isdigit() else clean(cell) for cell in cells]
 
 
 def find_header(rows: list[list[str]], options: Options) -> tuple[list[str], int, list[str]]:

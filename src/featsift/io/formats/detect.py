@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -170,7 +171,7 @@ def _read_text(stream: IO[bytes], options: Options) -> Source:
 
 
 def _lines(text: IO[str], notes: list[str]) -> Lines:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+    for number, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1):
         if len(line) == MAX_LINE:
             raise InputError(f"Line {number} is too long; the limit is {MAX_LINE:,} characters.")
         if "\0" in line:  # pandas would take it for the end of a number

@@ -178,5 +178,7 @@ class Spellings:
         placed = sparse.csc_array((codes, (rows, columns)), shape=numbers.shape)
         placed.eliminate_zeros()
         vocabulary = np.array(list(self._codes), dtype=object)
-        is_word = np.isnan(self._numbers) & ~np.array(list(map(is_missing_number, vocabulary)))
+        # The first test spares most ids the second.
+        is_told = [word[-1:].isdigit() or not is_missing_number(word) for word in self._codes]
+        is_word = np.isnan(self._numbers) & is_told
         return Grid(header, numbers, placed, vocabulary, is_word)

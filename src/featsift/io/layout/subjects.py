@@ -14,7 +14,7 @@ from featsift.io.formats.source import Source
 from featsift.runtime.text import fold
 
 _SUBJECT = re.compile(
-    r"(?i)(.*(?=patient|subj|participant|donor|individual|animal|mouse|person)(?=.*id$)|host.?)?"
+    r"(?i)((?=.*id$).*(?=patient|subj|participant|donor|individual|animal|mouse|person)|host.?)?"
     r"(patient|subj(ect)?|participant|donor|individual|person|volunteer|animal|mouse|rat"
     r"|(case|host|pat|pt)(?=.?(id|no|num)))([ _.-]?(id|identifier|no\.?|num(ber)?|name|code))?"
 )
@@ -83,7 +83,8 @@ def _labels(source: Source, grid: Grid, column: int) -> pd.Series:
 
 
 def _repeating(source: Source, grid: Grid, column: int, *, is_id: bool) -> _Repeating | None:
-    labels = _labels(source, grid, column)
+    if (labels := _labels(source, grid, column)).is_unique:
+        return None
     labels = labels.mask([label is None or is_missing_number(label) for label in labels])
     n_subjects, is_named = labels.nunique(), bool(_SUBJECT.fullmatch(grid.header[column]))
     if n_subjects == labels.count() or (np.nan_to_num(grid.values(column)) % 1).any():
