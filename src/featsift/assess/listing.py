@@ -23,6 +23,8 @@ _N_STRONGEST, _MOST_ROWS = 10, 200
 # Differences are compared as they are if most features' spreads lie within this ratio.
 _LIKE_SPREADS = 20
 _VOLCANO_CELLS = 100, 70
+# Beside another method the list is an extra, which must cost little.
+_SAMPLED_ROWS = 5_000
 _LEAST_P = 1e-300
 
 
@@ -73,7 +75,11 @@ def _real_sets(design: Design, training: Training) -> tuple[float, list[FeatureS
         return selector.fdr, selector.discovery_.at(selector.fdr)
     candidates = np.setdiff1d(training.data.usable, kept, assume_unique=True)
     found = discover(
-        design.for_tests(training.data), candidates, kept, np.random.default_rng(training.seed)
+        design.for_tests(training.data),
+        candidates,
+        kept,
+        np.random.default_rng(training.seed),
+        _SAMPLED_ROWS,
     )
     return DEFAULT_FDR, found.at(DEFAULT_FDR)
 

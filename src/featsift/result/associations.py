@@ -9,8 +9,7 @@ import pandas as pd
 from featsift.io.spreadsheet import unguard, write_csv
 
 ASSOCIATIONS = "associations.csv"
-_IN_UNITS = ["effect", "low", "high", "spread"]
-_FIGURES = [*_IN_UNITS, "p", "q"]
+_FIGURES = ["effect", "low", "high", "p", "q", "spread"]
 
 
 def associations_file(table: pd.DataFrame | None) -> dict[str, str | bytes]:
@@ -18,9 +17,7 @@ def associations_file(table: pd.DataFrame | None) -> dict[str, str | bytes]:
     if table is None:
         return {}
     table, text = table.sort_values("p", kind="stable").reset_index(), StringIO()
-    # Single precision prints half the digits, but its range is too short for p.
-    with np.errstate(over="ignore"):
-        write_csv(table.astype(dict.fromkeys(_IN_UNITS, np.float32)), text)
+    write_csv(table, text)
     return {ASSOCIATIONS: text.getvalue()}
 
 

@@ -49,10 +49,14 @@ class Discovery(NamedTuple):
 
 
 def discover(
-    data: Dataset, candidates: Indices, kept: Indices, rng: np.random.Generator
+    data: Dataset,
+    candidates: Indices,
+    kept: Indices,
+    rng: np.random.Generator,
+    most_rows: int = MOST_ROWS,
 ) -> Discovery:
     """Which candidates matter, given each other, the kept columns and the study's design."""
-    data = limit_rows(data, MOST_ROWS, rng, "The search for the features that matter is thorough")
+    data = limit_rows(data, most_rows, rng, "The search for the features that matter is costly")
     outcomes = latent_bounds(data.outcome)
     responses = np.column_stack([bounds.middle for bounds in outcomes])
     units = Units.of(data.outcome, responses, _kept_terms(data, kept))

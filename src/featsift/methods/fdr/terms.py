@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from featsift.data.dataset import Dataset
+from featsift.data.standardise import standardise
 from featsift.data.units import Units
 from featsift.methods.fdr.shapes import FOLDED, N_SHAPES, STRAIGHT, shapes_of
 from featsift.runtime.arrays import Floats, Indices, best_first
@@ -13,6 +14,7 @@ from featsift.runtime.threads import thread_map
 
 # Of a larger table, the features that say the most on their own are searched.
 MOST_FEATURES, _MOST_CELLS = 20_000, 2**23
+_SCREEN_CLIP = 3
 _MOST_FACTORS, _FACTOR_SAMPLE = 20, 2_000
 # A factor must be this many times the largest that noise gives, and be worth this many features.
 _OVER_NOISE, _LEAST_BREADTH = 1.1, 20
@@ -55,7 +57,11 @@ def make_terms(
         return Terms(values, candidates[owners], *factors, n_tried), merits
 
     def screen(columns: Indices) -> Floats:
-        return _merits(*shapes_of(data, columns, units), responses)
+        # Clipped values stand in for the normal scores, whose ranks would take far longer.
+        values, owners = standardise(data, columns)
+        values.clip(-_SCREEN_CLIP, _SCREEN_CLIP, out=values)
+        shapes = [units.residuals(shape).T for shape in (values, np.abs(values))]
+        return _merits(np.array(shapes), owners, responses)
 
     merits = np.concatenate(thread_map(screen, data.split(candidates)))
     screened = np.sort(candidates[best_first(merits)[:most]])
