@@ -52,7 +52,7 @@ def test_ring_gets_a_calibrated_curve_that_says_it_holds_samples(rng, tmp_path):
 
 def test_model_file_predicts_alone_and_names_no_sample(rng, tmp_path):
     X = pd.DataFrame(rng.normal(size=(40, 5)), [f"patient{n}" for n in range(40)]).add_prefix("g")
-    y, X.iloc[3, 0] = X.g0 + 0.3 * rng.normal(size=40), 987654.5
+    y, X.iloc[3, 0] = X.g0.to_numpy() + 0.3 * rng.normal(size=40), 987654.5
     result = select(X, y, cv=KFold(2), out=tmp_path / "run")
     assert "patient3" in (tmp_path / "run/result.json").read_text()
     file = (tmp_path / "run/model.json").rename(tmp_path / "model.json")
