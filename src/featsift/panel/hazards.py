@@ -40,7 +40,6 @@ def with_baseline(formula: LinearModel, panel: Dataset) -> CoxModel:
         **asdict(replace(formula, intercepts=[-float(means @ slopes) - middle])),
         event_times=baseline.times,
         baseline_hazard=baseline.levels,
-        spreads=values.std(axis=0),
         last_time=float(outcome.times.max()),
         timeline=outcome.timeline,
     )

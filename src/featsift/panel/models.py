@@ -172,13 +172,11 @@ class CoxModel(LinearModel, tag="cox"):
     """The sum is the risk: the log of the hazard ratio to the median training sample.
 
     That sample's cumulative hazard is the `baseline_hazard`, from each of the `event_times` on. The
-    chance of no event by a time is exp(-that hazard * exp(risk)). `spreads` are the terms' standard
-    deviations in training.
+    chance of no event by a time is exp(-that hazard * exp(risk)).
     """
 
     event_times: Floats
     baseline_hazard: Floats
-    spreads: Floats
     last_time: float
     timeline: Timeline
 
@@ -186,7 +184,7 @@ class CoxModel(LinearModel, tag="cox"):
         super().__post_init__()
         steps = self.event_times, self.baseline_hazard
         do_rise = all((np.diff(one) >= 0).all() for one in steps)
-        self._require(len(steps[0]) == len(steps[1]), do_rise, len(self.spreads) == len(self.terms))
+        self._require(len(steps[0]) == len(steps[1]), do_rise)
 
     def survival(self, risks: Floats, times: Any) -> Floats:
         """The chances of no event, of shape (n_risks, n_times)."""

@@ -16,10 +16,13 @@ from featsift.runtime.arrays import Floats, Indices
 # A panel's price is one of these, times the logarithm of 1 + size / _FREE_SIZE. They give about a
 # third of the elastic net's features, or for survival, where that keeps very few, about as many.
 # With more classes the price is lower, since a feature can explain a smaller share of them all.
-_PRICES, _FREE_SIZE = {"classification": 0.095, "regression": 0.075, "survival": 0.1}, 30
+_PRICES, _FREE_SIZE = {"classification": 0.095, "regression": 0.075, "survival": 0.12}, 30
 # Held-out error tells a weak signal's strength poorly, so sizes assume at least this much,
 # once there is this much evidence of any. With none, the panel stays small.
 _LEAST_EXPLAINED, _CLEAR_EVIDENCE = 0.45, 2.0
+# This much is taken on trust, for up to _FREE_SIZE features. A prognostic signal is seldom strong
+# enough for inner folds to show it, and a panel cut to a few features then loses most of it.
+_GIVEN_EVIDENCE = {"classification": 0.0, "regression": 0.0, "survival": 1.6}
 _LEAST_OWN = 1e-7
 
 
@@ -33,13 +36,18 @@ class Path(NamedTuple):
         """The size at which the expected error, to the power 1/4, and the price are least."""
         sizes = np.arange(least, min(most, len(self.features)) + 1)
         n_responses = reference.responses.shape[1]
-        error, belief = reference.error, np.clip(reference.evidence / _CLEAR_EVIDENCE, 0.2, 1) ** 2
-        lost = (1 - self.kept[sizes - 1]).clip(0) * max(
-            1 - error, belief * _LEAST_EXPLAINED / n_responses
-        )
-        price = reference.data.outcome.original.choose(**_PRICES) / n_responses**0.25
+        error, outcome = reference.error, reference.data.outcome.original
+        price = outcome.choose(**_PRICES) / n_responses**0.25
         prices = price * np.log1p((sizes - least) / _FREE_SIZE)
-        return int(sizes[(4 * (min(error, 1) + lost) ** 0.25 + prices).argmin()])
+
+        def costs(evidence: float) -> Floats:
+            belief = np.clip(evidence / _CLEAR_EVIDENCE, 0.2, 1) ** 2
+            explained = max(1 - error, belief * _LEAST_EXPLAINED / n_responses)
+            lost = (1 - self.kept[sizes - 1]).clip(0) * explained
+            return 4 * (min(error, 1) + lost) ** 0.25 + prices
+
+        on_trust = costs(outcome.choose(**_GIVEN_EVIDENCE))[:_FREE_SIZE].argmin()
+        return int(sizes[max(costs(reference.evidence).argmin(), on_trust)])
 
 
 class Projected(NamedTuple):

@@ -69,10 +69,12 @@ def hazard_ratios(result: Findings, model: CoxModel) -> list[Ratio]:
     kept, rows = {row.feature for row in result.panel if row.kept}, []
     by_share = sorted(model.terms, key=lambda term: term.if_missing)
     commonest = {term.feature: term for term in by_share if term.level is not None}
-    for term, spread in zip(model.terms, model.spreads, strict=True):
+    for term in model.terms:
         name, slope = result.label(term.feature), term.coefficients[0]
         if term.level is None:
-            rows.append(Ratio(name, "per SD", np.exp(slope * spread), term.feature in kept))
+            rows.append(
+                Ratio(name, "per SD", np.exp(slope * (term.std or 0)), term.feature in kept)
+            )
         elif (other := commonest[term.feature]) is not term:
             ratio = np.exp(slope - other.coefficients[0])
             contrast = f"over {other.level}"
