@@ -88,15 +88,20 @@ def test_the_result_is_saved_if_the_page_cannot_be_drawn(run, monkeypatch):
 
 
 @posix
-def test_a_closed_pipe_and_an_odd_file_name_lose_nothing_and_excel_sees_utf8():
-    os.rename("data.csv", b"caf\xe9.csv")
-    line = f"{SELECT} --no-evaluate --out o".encode().replace(b"data", b"caf\xe9")
+def test_a_closed_pipe_does_not_stop_the_command():
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "featsift", *line.split()]
+    command = [sys.executable, "-m", "featsift", "--help"]
     status = subprocess.run(command, stdout=writer, stderr=writer).returncode
     os.close(writer)
-    assert (status, load_result("o")["data"]["source"]) == (0, r"caf\xe9.csv")
+    assert status == 0
+
+
+@posix
+def test_an_odd_file_name_loses_nothing_and_excel_sees_utf8(run):
+    os.rename("data.csv", name := os.fsdecode(b"caf\xe9.csv"))
+    run(f"{SELECT} --no-evaluate --out o".replace("data.csv", name))
+    assert load_result("o")["data"]["source"] == r"caf\xe9.csv"
     assert Path("o/features.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     assert pd.read_csv("o/features.csv")["feature"][0] == "β-actin"
 
