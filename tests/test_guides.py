@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from featsift import Result
+from featsift.assess.study import plan_study
 
 GUIDES = Path(__file__).parents[1] / "docs/guides"
 N_ROWS = 40
@@ -18,8 +19,10 @@ STATUS = np.where(IS_CASE, "case", "control")
 
 @pytest.fixture
 def follow(run, monkeypatch):
-    # One repeat of the folds is enough to show that a command works.
-    monkeypatch.setattr("featsift.assess.splits.MIN_FITS", 5)
+    # A few folds are enough to show that a command works.
+    monkeypatch.setattr("featsift.assess.splits.MIN_FITS", 3)
+    monkeypatch.setitem(plan_study.__kwdefaults__, "n_folds", 3)
+    monkeypatch.setattr("featsift.assess.thresholds._INNER_FOLDS", 2)
 
     def commands(name):
         text = (GUIDES / f"{name}.md").read_text(encoding="utf-8")
@@ -28,7 +31,7 @@ def follow(run, monkeypatch):
     return commands
 
 
-def amounts(seed, prefix, n_features=60, fold=8):
+def amounts(seed, prefix, n_features=60, fold=40):
     """Skewed amounts, of which the second is raised in cases."""
     rng = np.random.default_rng(seed)
     values = rng.lognormal(np.linspace(3, 7, n_features), 0.8, (N_ROWS, n_features))
@@ -53,7 +56,7 @@ def test_rna_seq(follow):
     assert "better than the kept features alone" in chosen
     assert "On the 40 with a known outcome" in validated
     features = pd.read_csv("panel/features.csv", index_col="feature")
-    assert 5 < features.loc["gene1", "fold_change"] < 12
+    assert 22 < features.loc["gene1", "fold_change"] < 70
     assay = Result.load("assay")
     assert assay.fitted_panel.inputs == assay.model.features
 

@@ -10,6 +10,7 @@ from scipy import stats
 from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
 
 from featsift import InputError, Result, select
 from featsift.assess.measures import logistic_slope
@@ -20,7 +21,7 @@ from featsift.panel.threshold import Goal
 from featsift.report.plots import net_benefit
 from featsift.report.scores import whole_samples
 
-QUICK = {"method": "anova", "n_features_to_select": 2, "prepare": "none", "cv": 3}
+QUICK = {"method": "anova", "n_features_to_select": 2, "prepare": "none", "cv": KFold(3)}
 
 
 def two_classes(n_rows, seed, groups=None):
@@ -136,6 +137,16 @@ def test_gain_over_kept_features_is_in_the_verdict(make_cohort):
     assert f"(AUC {added.gain.value:+.2f}, 95% interval" in result.evaluation.verdict
     chosen = next(row for row in result.front if row.chosen)
     assert chosen.held_out_error == result.evaluation.error
+
+
+def test_odds_ratio_is_that_within_batches():
+    rng, batch = np.random.default_rng(0), np.arange(1_200) % 2
+    is_case = rng.random(1_200) < np.where(batch, 0.9, 0.1)
+    X = pd.DataFrame({"g": rng.normal(size=1_200) + is_case - 3 * batch, "h": rng.random(1_200)})
+    row = select(X, is_case, batch=batch, evaluate=False, positive=True, **QUICK).panel[0]
+    # Classes that lie one unit apart have log-odds that rise by 1 for each unit.
+    assert np.log(row.effect_size) == pytest.approx(np.sqrt(1.09), abs=0.2)
+    assert row.direction == "higher in True"
 
 
 def test_validation_comes_first_and_names_a_fall(run, make_cohort):

@@ -1,11 +1,11 @@
 """What the data says about each chosen feature: its direction, its stand-ins, and leaks."""
 
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from msgspec.structs import replace
 
-from featsift.assess.effects import effect_sizes
+from featsift.assess.effects import effect_sizes, sign_of
 from featsift.assess.findings import ChosenFeature, StandIn
 from featsift.data.dataset import Dataset
 from featsift.data.standardise import standardise
@@ -42,12 +42,15 @@ def describe_features(
     correlations = values.T @ unit_columns(outcome.responses)
     stand_ins = _find_stand_ins(data, panel[:_MOST_FEATURES_WITH_STAND_INS])
     starts = np.searchsorted(owners, np.arange(len(panel) + 1))
-    rows, codes = [], []
+    parts = (correlations[start:end] for start, end in pairwise(starts))
+    strongest = [own[np.abs(own).max(axis=1).argmax()] for own in parts]
+    codes = [int(np.abs(own).argmax()) if outcome.n_classes > 2 else positive for own in strongest]
+    effects, rows = effect_sizes(training, panel, codes), []
     for place, column in enumerate(panel):
-        own = correlations[starts[place] : starts[place + 1]]
-        strongest = own[np.abs(own).max(axis=1).argmax()]
-        direction, effect = outcome.direction(strongest, positive)
-        codes.append(int(np.abs(strongest).argmax()) if outcome.n_classes > 2 else positive)
+        direction, effect = outcome.direction(strongest[place], positive)
+        # Near 0 the two can differ in sign, and the words stand beside the effect size.
+        if effect * sign_of(effects[place]) < 0:
+            direction = outcome.direction(-strongest[place], positive)[0]
         is_text = column in data.levels
         direction = _presence(training, column, positive) or direction
         row = ChosenFeature(
@@ -57,10 +60,10 @@ def describe_features(
             stand_ins=stand_ins[place] if place < len(stand_ins) else [],
             may_leak=outcome.is_restated_by(data.columns(panel[[place]]).ravel(), is_text),
             kept=column in training.selection.kept,
+            **effects[place],
         )
         rows.append(row)
-    effects = effect_sizes(training, panel, codes)
-    return [replace(row, **fields) for row, fields in zip(rows, effects, strict=True)]
+    return rows
 
 
 def _presence(training: Training, column: int, positive: int | None) -> str | None:

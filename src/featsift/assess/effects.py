@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featsift.assess.measures import logistic_slope
+from featsift.assess.measures import logistic_slope, row_weights
 from featsift.data.outcomes import Outcome
 from featsift.learners.cox import fit_freely
 from featsift.panel.training import Training
@@ -33,6 +33,11 @@ def effect_sizes(
     return found
 
 
+def sign_of(fields: dict[str, Any]) -> float:
+    """Over 0 if the effect is a rise, and 0 if there is none."""
+    return fields["effect_size"] - ("ratio" in fields["effect_measure"]) if fields else 0
+
+
 def _effect(prepared: Floats, own: Floats, outcome: Outcome, code: int | None) -> dict[str, Any]:
     fit: Any = outcome.choose(classification=_odds_ratio, regression=_slope, survival=_hazard_ratio)
     # Between two values, the step from one to the other says more than a standard deviation.
@@ -43,7 +48,14 @@ def _effect(prepared: Floats, own: Floats, outcome: Outcome, code: int | None) -
 
 
 def _odds_ratio(values: Floats, outcome: Any, code: int) -> tuple[str, float]:
-    slope = logistic_slope(values, outcome.values == code, is_firth=True)
+    weights = row_weights(outcome)
+    if outcome.batches is not None:
+        batches = np.unique(outcome.batches, return_inverse=True)[1]
+        means = np.bincount(batches, weights * values) / np.bincount(batches, weights)
+        values = values - means[batches]
+    if values.std() < 1e-9:
+        return "odds ratio", 1.0
+    slope = logistic_slope(values, outcome.values == code, weights, is_firth=True)
     return "odds ratio", float(np.exp(np.clip(slope, -50, 50)))
 
 

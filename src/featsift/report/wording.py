@@ -95,7 +95,8 @@ def preparation(result: Findings) -> str:
 def fold_change(result: Findings, row: ChosenFeature) -> float | None:
     """As in associations.csv, if that is for the class that the feature's direction names."""
     found = result.lists.rows.get(row.feature) if result.lists else None
-    if not found or found.measure != "log2 fold change" or not abs(found.effect) < 1_000:
+    is_step = row.effect_measure == "odds ratio"
+    if is_step or not found or found.measure != "log2 fold change" or not abs(found.effect) < 1_000:
         return None
     return 2**found.effect if not found.of or row.direction.endswith(f" in {found.of}") else None
 
