@@ -40,7 +40,7 @@ def test_each_table_has_its_own_steps_and_its_own_figure(run):
         "log2 fold change",
         "difference in means",
     ]
-    run("predict o new_rna.csv new_protein.csv --samples new_sheet.csv --out both.csv")
+    run("predict o new_protein.csv new_rna.csv --samples new_sheet.csv --out both.csv")
     run("predict o new_protein.csv --samples new_sheet.csv --out one.csv")
     both, one = (
         pd.read_csv(name, index_col="sample").sort_index() for name in ("both.csv", "one.csv")

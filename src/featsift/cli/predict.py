@@ -7,7 +7,7 @@ import click
 
 from featsift.cli.options import FILE, one_or_all, split_names, survival_options
 from featsift.cli.reading import reading_options
-from featsift.errors import InputError
+from featsift.errors import InputError, notify
 
 
 def _parse_times(
@@ -62,10 +62,10 @@ def predict(folder: Path, data: Any, out: Path | None, overwrite: bool, **option
     cohort = result.predict_cohort(data, **options)
     out = out or (default if overwrite else reserve(default))
     write_together(out.parent, {out.name: as_csv(cohort.predictions)})
-    page = None
+    page = out.with_name(f"{out.stem}-report.html")
     if cohort.score:
-        page = out.with_name(f"{out.stem}-report.html")
-        result.save_validation(
-            cohort, page := page if overwrite else unused_path(page), overwrite=True
-        )
-    show.cohort(result, cohort, out, page)
+        page = page if overwrite else unused_path(page)
+        result.save_validation(cohort, page, overwrite=True)
+    elif page.exists():
+        notify(f"{page} is about an earlier cohort, since this one has no outcome.")
+    show.cohort(result, cohort, out, page if cohort.score else None)

@@ -29,10 +29,20 @@ def name_tables(files: Sequence[Any]) -> dict[str, Any]:
 
 
 def match_tables(given: Mapping[str, Any], trained: list[str], inputs: list[str]) -> dict[str, Any]:
-    """New files under the training tables' names: by their own if they have them, else in order."""
+    """New files under the training tables' names: as their own names say, or else in order."""
     needed = [name for name in trained if any(one.startswith(f"{name}:") for one in inputs)]
-    if set(needed) <= set(given) <= set(trained):
-        return {name: given[name] for name in trained if name in given}
+    named = {}
+    for own, source in given.items():
+        # A file such as new_rna.csv says which table it is.
+        within = [
+            name
+            for name in trained
+            if re.search(rf"(?i)(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", own)
+        ]
+        if own in trained or len(within) == 1:
+            named[own if own in trained else within[0]] = source
+    if len(named) == len(given) and set(needed) <= set(named):
+        return {name: named[name] for name in trained if name in named}
     for names in (trained, needed):
         if len(names) == len(given):
             return dict(zip(names, given.values(), strict=True))

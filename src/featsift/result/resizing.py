@@ -38,6 +38,8 @@ def resize(result: Kind, size: int, command: str) -> Kind:
         front=[replace(row, chosen=row.size == size) for row in result.front],
         steps=[step for step in result.steps if not step.is_for_model] + other.last_steps,
         model=other.model,
+        # Each table was tested alone only at the size that the run chose.
+        tables=[replace(table, added=None) for table in result.tables],
         threshold=other.threshold,
         namesakes=(result.namesakes or {}) | stored.namesakes,
         training=replace(

@@ -49,7 +49,7 @@ def _methods(result: Findings, plots: list[str]) -> list[str]:
     ]
     if performance:
         sentences.append(
-            "Their 95% intervals count each subject once, come from the held-out losses or from "
+            "The 95% intervals count each subject once, come from the held-out losses or from "
             "the jackknife, and are widened for the overlap between folds."
         )
     if "Calibration" in plots:
