@@ -10,11 +10,12 @@ from featsift.runtime.arrays import Array, Floats, Indices
 class Pairs(NamedTuple):
     """For each row, the pairs whose order is known, and those that the risks put in that order.
 
-    A tie of risks counts a half.
+    A pair whose risks are `tied` counts as half concordant.
     """
 
     known: Floats
     concordant: Floats
+    tied: Floats
 
 
 class Order:
@@ -40,7 +41,7 @@ class Order:
 
     def as_earlier(self, risks: Floats) -> Pairs:
         """The pairs in which each row is the earlier."""
-        levels, pairs = _ranks(risks), np.zeros((2, len(risks)))
+        levels, pairs = _ranks(risks), np.zeros((3, len(risks)))
         pairs[:, self._events] = _count(levels[self._rows], self._later, levels[self._events])
         return Pairs(*pairs)
 
@@ -67,4 +68,5 @@ def _count(levels: Indices, ends: Indices, under: Indices) -> Pairs:
         below += is_over * (lows[1] - lows[0])
         ends = np.where(is_over, n_low[-1] + ends - lows, lows)
         levels = np.concatenate([levels[is_low], levels[~is_low]])
-    return Pairs(known.astype(np.float64), below + (ends[1] - ends[0]) / 2)
+    tied = (ends[1] - ends[0]).astype(np.float64)
+    return Pairs(known.astype(np.float64), below + tied / 2, tied)

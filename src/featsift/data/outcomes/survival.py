@@ -213,13 +213,17 @@ class Survival(Outcome):
 
     def losses(self, predicted: Array) -> Floats:
         """The error plus each row's influence on it, so these vary as losses of single rows do."""
-        known, concordant = np.add(
+        known, concordant, tied = np.add(
             self._order.as_earlier(predicted), self._order.as_later(predicted)
         )
         if not known.any():
             return np.full(self.n_rows, self.chance)
         share = concordant.sum() / known.sum()
-        return 1 - share - 2 * (concordant - share * known) / known.mean()
+        influences = concordant - share * known
+        # Both rows of a pair carry its own scatter. In small folds it must not count twice.
+        scatter = (concordant - tied / 4 - share**2 * known).sum() / 2
+        influences *= np.sqrt(np.clip(1 - scatter / (influences @ influences or 1), 0.5, 1))
+        return 1 - share - 2 * influences / known.mean()
 
     def held_out_error(self, predicted: Array, rows: Indices) -> float:
         return float(self.take(rows).losses(predicted[rows]).mean())
