@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
+from featsift.data.dataset import BLOCK_CELLS
 from featsift.methods.auto.pool import MAX_PRODUCTS, Pool
 from featsift.runtime.arrays import Floats, Indices
 
@@ -69,7 +70,9 @@ class Axes:
         every = np.concatenate([variances, np.zeros(max(n_free - len(variances), 0))])
         distinct, counts = np.unique(every, return_counts=True)
         smoothed = variances * (1 + 1j * len(variances) ** -0.35)
-        stieltjes = (1 / (distinct - smoothed[:, None])) @ counts / len(every)
+        parts = np.array_split(smoothed, len(smoothed) * len(distinct) // BLOCK_CELLS + 1)
+        sums = np.concatenate([(1 / (distinct - part[:, None])) @ counts for part in parts])
+        stieltjes = sums / len(every)
         expected = 1 / (variances * np.square(np.abs(stieltjes)))
         is_wide = n_inputs > n_free
         noise = np.median(expected[: len(expected) // 4 + 1]) if is_wide else expected.min()
