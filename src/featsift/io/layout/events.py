@@ -13,6 +13,7 @@ from featsift.data.outcomes.survival import read_times
 from featsift.errors import InputError, listed, option
 from featsift.io.formats.source import Source
 from featsift.io.layout.columns import Typing
+from featsift.io.layout.outcome import leave_out_unknown
 from featsift.io.names import matches
 
 _ENDPOINT = (
@@ -60,13 +61,7 @@ def read_follow_up(
     events = y.astype(object).map(spell, "ignore").map(meanings).astype("boolean")
     both = pd.DataFrame({y.name: events.array, times.name: times.array}, y.index)
     if not is_optional and times.hasnans:
-        if times.isna().all():
-            raise InputError(f"The time {times.name!r} is missing for every sample.")
-        source.notes.append(
-            f"{times.isna().sum():,} sample(s) have no {times.name!r} and were left out: "
-            f"{listed(times.index[times.isna()])}."
-        )
-        source.keep_samples(np.flatnonzero(times.notna()))
+        leave_out_unknown(source, times)
         both = both.dropna()
     ended, censored = (
         [w for w in sorted(meanings) if meanings[w] is is_so] for is_so in (True, False)

@@ -57,16 +57,21 @@ def read_outcome(
     else:
         _refuse_similar_classes(y)
     if not optional and y.hasnans:
-        if y.isna().all():
-            raise InputError(f"The outcome {y.name!r} is missing for every sample.")
-        source.notes.append(
-            f"{y.isna().sum():,} sample(s) have no {y.name!r} and were left out: "
-            f"{listed(y.index[y.isna()])}."
-        )
-        source.keep_samples(np.flatnonzero(y.notna()))
+        leave_out_unknown(source, y)
         y = y.dropna()
     is_whole = y.dtype.kind == "f" and (y.abs() < 2**53).all() and (y % 1 == 0).all()
     return y.astype(int) if is_whole else y
+
+
+def leave_out_unknown(source: Source, y: pd.Series) -> None:
+    """Drop the samples that lack this part of the outcome, and say which."""
+    if y.isna().all():
+        raise InputError(f"The outcome {y.name!r} is missing for every sample.")
+    source.notes.append(
+        f"{y.isna().sum():,} sample(s) have no {y.name!r} and were left out: "
+        f"{listed(y.index[y.isna()])}."
+    )
+    source.keep_samples(np.flatnonzero(y.notna()))
 
 
 def _refuse_similar_classes(y: pd.Series) -> None:
