@@ -2,19 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from featsift.api.inputs import as_table, check_table, is_file, several, source_name
 from featsift.api.result import Result
 from featsift.assess.dispatch import Stopped, fingerprint
 from featsift.assess.evaluating import cross_validate
+from featsift.assess.evaluation import Evaluation
 from featsift.assess.listing import make_lists
-from featsift.assess.study import fit_final, plan_study
+from featsift.assess.lists import Lists
+from featsift.assess.study import FinalFit, Study, fit_final, plan_study
 from featsift.assess.tables import predict_from_each
-from featsift.assess.thresholds import set_threshold
+from featsift.assess.thresholds import Tested, set_threshold
 from featsift.data.dataset import Dataset, Task
+from featsift.data.outcomes import Predictions
 from featsift.errors import notify, option, recording_notices
 from featsift.io import Table
 from featsift.methods import DEFAULT_METHOD, make_selector, method_name
@@ -125,43 +131,19 @@ def select(
         study = plan_study(design, panel, positive, seed, cv=cv, with_folds=evaluate)
         goal = None if threshold is None else Goal.parse(threshold, data.outcome, study.positive)
         share = None if prevalence is None else read_prevalence(prevalence, study.positive)
-        folder = failure = lists = associations = None
-        thresholds, alone = {}, {}
+        folder = None
         if out is not None:
             run = fingerprint(design.data, panel, study.positive, study.seeds)
             default = Path(f"featsift-{source.split('.')[0]}")
             path = None if out == "auto" else Path(out)
             folder = claims.enter_context(OutputFolder.claim(path, default, FILES, overwrite, run))
-        evaluation, is_watched = None, progress or time_limit is not None
+        is_watched = progress or time_limit is not None
         with watch(progress, time_limit) if is_watched else nullcontext(current_watch()) as state:
             final = fit_final(study)
-            is_partial = should_stop()
-            checkpoint = folder.checkpoint if folder else None
-            try:
-                if not is_partial:
-                    lists, associations = make_lists(study, final, table)
-                if evaluate and not is_partial:
-                    evaluation = cross_validate(
-                        study, final, checkpoint=checkpoint, scheduler=scheduler
-                    )
-                    alone = predict_from_each(
-                        list(table.parts), study, final, checkpoint, scheduler
-                    )
-                if goal and not is_partial:
-                    thresholds = set_threshold(
-                        goal, study, final, evaluation, checkpoint, scheduler
-                    )
-            except (Stopped, KeyboardInterrupt):
-                if not should_stop():
-                    raise
-                is_partial, evaluation = True, None
-            except Exception as error:
-                if not folder:
-                    raise
-                failure, is_partial, evaluation = error, True, None  # The search is saved first.
-        if goal and not thresholds:
+            tests = _test(study, final, table, goal, folder, scheduler)
+        if goal and not tests.thresholds:
             notify("The run stopped before the threshold was set, so classes are weighed equally.")
-        for caution in [] if evaluation else final.doubts + final.wild_cells:
+        for caution in [] if tests.evaluation else final.doubts + final.wild_cells:
             notify(caution)
         if final.training.panel.model.holds_samples:
             notify(
@@ -172,19 +154,72 @@ def select(
         result = Result(
             command=command,
             seed=seed,
-            partial=is_partial,
+            partial=tests.is_partial,
             notes=list(dict.fromkeys([*table.notes, *notices])),
             method=describe_method(method_name(selection.selector), selection),
-            **collect(table, source, study, final, evaluation, thresholds, alone, share, lists),
+            **collect(
+                table,
+                source,
+                study,
+                final,
+                tests.evaluation,
+                tests.thresholds,
+                tests.alone,
+                share,
+                tests.lists,
+            ),
         )
-        result.associations = associations
+        result.associations = tests.associations
         result.was_interrupted = state.interrupted.is_set()
         if folder:
             result.write(folder)
-    if failure:
+    if tests.failure:
         notify(f"The evaluation failed. The panel is saved in {result.folder}, marked as partial.")
-        raise failure
+        raise tests.failure
     return result
+
+
+@dataclass
+class _Tests:
+    """What is learnt about the final panel, as far as the run came."""
+
+    is_partial: bool = True
+    failure: Exception | None = None
+    lists: Lists | None = None
+    associations: pd.DataFrame | None = None
+    evaluation: Evaluation | None = None
+    alone: dict[str, Predictions] = field(default_factory=dict)
+    thresholds: dict[int | None, Tested] = field(default_factory=dict)
+
+
+def _test(
+    study: Study,
+    final: FinalFit,
+    table: Table,
+    goal: Goal | None,
+    folder: OutputFolder | None,
+    scheduler: str | None,
+) -> _Tests:
+    found, evaluation = _Tests(), None
+    if should_stop():
+        return found
+    checkpoint = folder.checkpoint if folder else None
+    try:
+        found.lists, found.associations = make_lists(study, final, table)
+        if study.splits.folds:
+            evaluation = cross_validate(study, final, checkpoint=checkpoint, scheduler=scheduler)
+            found.alone = predict_from_each(list(table.parts), study, final, checkpoint, scheduler)
+        if goal:
+            found.thresholds = set_threshold(goal, study, final, evaluation, checkpoint, scheduler)
+        found.evaluation, found.is_partial = evaluation, False
+    except (Stopped, KeyboardInterrupt):
+        if not should_stop():
+            raise
+    except Exception as error:
+        if not folder:
+            raise
+        found.failure = error  # The search is saved first.
+    return found
 
 
 def _pass_on_notes(table: Table, data: Dataset, source: str) -> None:
