@@ -109,7 +109,10 @@ def test_an_odd_file_name_loses_nothing_and_excel_sees_utf8(run):
 @posix
 def test_ctrl_c_while_libraries_load_gives_no_traceback():
     Path("click.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
-    done = subprocess.run([sys.executable, "-m", "featsift"], capture_output=True, text=True)
+    # A test run in the background would hand on that it ignores the signal.
+    start = "import signal, runpy; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    start += "runpy.run_module('featsift', run_name='__main__')"
+    done = subprocess.run([sys.executable, "-c", start], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "Stopped.\n")
 
 

@@ -39,7 +39,7 @@ def _mean_and_variance(losses: Floats, outcome: Outcome) -> tuple[float, float]:
 
 def _reach(outcome: Outcome, inflations: tuple[float, float]) -> Floats:
     """Standard errors from the estimate to each end of the interval, the first negative."""
-    return stdtrit(max(outcome.n_sets - 1, 1), [0.025, 0.975]) * np.sqrt(inflations)
+    return stdtrit(outcome.degrees_of_freedom, [0.025, 0.975]) * np.sqrt(inflations)
 
 
 def reach(outcome: Outcome, is_fixed_model: bool) -> Floats:

@@ -116,6 +116,11 @@ class Outcome(ABC):
     def n_sets(self) -> int:
         return int(self.sets.max()) + 1
 
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Those of the error's variance."""
+        return max(self.n_sets - 1, 1)
+
     def take(self, rows: Indices) -> Self:
         per_row = {name: getattr(self, name) for name in ("values", "groups", "links", "batches")}
         taken: Any = {name: own[rows] for name, own in per_row.items() if own is not None}

@@ -20,6 +20,8 @@ _CONTROL = re.compile(
     r"|absent|alive|baseline|inactive|living|unaffected|uninfected|untreated|vehicle|well|wild.?type"
 )
 _MOST_LISTED = 30
+# With fewer degrees of freedom, a class of two would hide even a perfect prediction.
+_LEAST_DEGREES = 5
 
 
 class Classes(Outcome):
@@ -100,6 +102,13 @@ class Classes(Outcome):
     def error_weights(self) -> Floats:
         batches, counts = self._cells
         return (self._cell_weights / counts.clip(1))[batches, self.values]
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Welch's: a tiny class holds most of the variance, and says little about it."""
+        counts = self.counts[self.counts > 0]
+        welch = (1 / counts).sum() ** 2 / (1 / counts**2 / (counts - 1).clip(1)).sum()
+        return min(super().degrees_of_freedom, max(welch, _LEAST_DEGREES))
 
     def guess(self, n_rows: int) -> Predictions:
         scores = np.full((n_rows, self.n_classes), 1 / self.n_classes)
