@@ -105,8 +105,9 @@ class Classes(Outcome):
 
     @property
     def degrees_of_freedom(self) -> float:
-        """Welch's: a tiny class holds most of the variance, and says little about it."""
-        counts = self.counts[self.counts > 0]
+        """Welch's, by subjects: a tiny class holds most of the variance, and says little of it."""
+        cells = np.unique(self.subjects * self.n_classes + self.values)
+        counts = np.unique(cells % self.n_classes, return_counts=True)[1]
         welch = (1 / counts).sum() ** 2 / (1 / counts**2 / (counts - 1).clip(1)).sum()
         return min(super().degrees_of_freedom, max(welch, _LEAST_DEGREES))
 
