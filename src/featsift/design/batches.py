@@ -32,8 +32,8 @@ def matched_sets(outcome: Outcome) -> Indices | None:
     """The subjects, if nearly all give rows of several classes, as tumour and normal tissue do."""
     if outcome.groups is None or not outcome.n_classes:
         return None
-    pairs = np.unique(outcome.subjects * outcome.n_classes + outcome.values)
-    is_mixed = np.bincount(pairs // outcome.n_classes) > 1
+    subjects, _ = outcome.strata_within(outcome.subjects)
+    is_mixed = np.bincount(subjects) > 1
     return outcome.subjects if is_mixed[outcome.subjects].mean() >= _MATCHED_SHARE else None
 
 

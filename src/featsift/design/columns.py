@@ -6,8 +6,10 @@ from enum import Enum, auto
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
+from scipy.stats import false_discovery_control
 
 from featsift.data.outcomes import Outcome
+from featsift.design.batches import demean
 from featsift.design.profiles import outcome_basis, residuals, span
 from featsift.runtime.arrays import Array, Floats, Indices, unit_columns
 
@@ -73,7 +75,7 @@ def number_levels(column: pd.Series) -> Indices:
 def share_decided(levels: Indices, outcome: Outcome) -> float:
     """The share of the outcome's variance that the levels explain, beyond chance."""
     responses = outcome.responses - outcome.responses.mean(axis=0)
-    within = responses - pd.DataFrame(responses).groupby(levels).transform("mean").to_numpy()
+    within = demean(responses, levels)
     left = np.square(within).sum() / max(len(levels) - levels.max() - 1, 1)
     return float(1 - left * (len(levels) - 1) / np.square(responses).sum())
 
@@ -118,8 +120,8 @@ def _shifts_many(levels: Indices, outcome: Outcome, profiles: Floats) -> bool:
     if min(n_added, n_free) < 1:
         return False
     before, after = (np.square(residuals(profiles, b)).sum(axis=0) + 1e-3 for b in (small, large))
-    p = np.sort(fdtrc(n_added, n_free, np.maximum(before / after - 1, 0) * n_free / n_added))
-    n_shifted = np.flatnonzero(p <= 0.05 * np.arange(1, len(p) + 1) / len(p)).max(initial=-1) + 1
+    p = fdtrc(n_added, n_free, np.maximum(before / after - 1, 0) * n_free / n_added)
+    n_shifted = np.count_nonzero(false_discovery_control(p) <= 0.05)
     return bool(n_shifted >= max(_FEWEST_SHIFTED, _SHIFTED_SHARE * len(p)))
 
 

@@ -197,8 +197,8 @@ def _group(design: Design, column: pd.Series) -> bool:
     """Keep the rows of each level together as one subject, if each stratum then has enough."""
     outcome = design.data.outcome
     groups = join(outcome.subjects, pd.factorize(column)[0])
-    pairs = np.unique(np.column_stack([outcome.strata, groups]), axis=0)
-    if are_enough := bool(np.bincount(pairs[:, 0]).min() >= _BATCHES_PER_CLASS):
+    _, strata = outcome.strata_within(groups)
+    if are_enough := bool(np.bincount(strata).min() >= _BATCHES_PER_CLASS):
         design.update(groups=groups)
     return are_enough
 

@@ -2,7 +2,7 @@
 
 from featsift.assess.findings import NO_PANEL, ChosenFeature
 from featsift.errors import option
-from featsift.report.text import capital, figure, significant
+from featsift.report.text import capital, figure, joined, significant
 from featsift.result.schema import Findings
 
 # In the order of the tables.
@@ -73,6 +73,10 @@ def steps_taken(result: Findings) -> str:
     if result.tables:
         return "; ".join(f"in {one.name}, {step}" for one in result.tables for step in one.steps)
     return "; ".join(step.description for step in result.steps)
+
+
+def kept_features(result: Findings) -> str:
+    return joined(result.label(row.feature) for row in result.panel if row.kept)
 
 
 def preparation(result: Findings) -> str:

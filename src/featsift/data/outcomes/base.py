@@ -121,6 +121,11 @@ class Outcome(ABC):
         """Those of the error's variance."""
         return max(self.n_sets - 1, 1)
 
+    def strata_within(self, sets: Indices) -> tuple[Indices, Indices]:
+        """The set and the stratum of each pair of them that has rows."""
+        n_strata = len(self.counts)
+        return np.divmod(np.unique(sets * n_strata + self.strata), n_strata)
+
     def take(self, rows: Indices) -> Self:
         per_row = {name: getattr(self, name) for name in ("values", "groups", "links", "batches")}
         taken: Any = {name: own[rows] for name, own in per_row.items() if own is not None}

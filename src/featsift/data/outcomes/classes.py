@@ -106,8 +106,8 @@ class Classes(Outcome):
     @property
     def degrees_of_freedom(self) -> float:
         """Welch's, by subjects: a tiny class holds most of the variance, and says little of it."""
-        cells = np.unique(self.subjects * self.n_classes + self.values)
-        counts = np.unique(cells % self.n_classes, return_counts=True)[1]
+        _, classes = self.strata_within(self.subjects)
+        counts = np.unique(classes, return_counts=True)[1]
         welch = (1 / counts).sum() ** 2 / (1 / counts**2 / (counts - 1).clip(1)).sum()
         return min(super().degrees_of_freedom, max(welch, _LEAST_DEGREES))
 
@@ -129,7 +129,8 @@ class Classes(Outcome):
     def interval(self, error: float, variance: float, reach: Floats) -> Floats:
         shares: Array = self.error_weights
         # Rows of a subject that has one class may be replicates, even if no error shows it.
-        if len(np.unique(self.subjects * self.n_classes + self.values)) == self.n_subjects:
+        subjects, _ = self.strata_within(self.subjects)
+        if len(subjects) == self.n_subjects:
             shares = np.bincount(self.subjects, shares)
         return wilson_interval(error, variance, reach, float(shares @ shares))
 

@@ -1,7 +1,7 @@
 """The panel beside simpler choices, and what it adds to the kept features."""
 
 from featsift.assess.performance import Measure
-from featsift.report import scores
+from featsift.report import scores, wording
 from featsift.report.section import Section
 from featsift.report.text import joined
 from featsift.result.schema import Findings
@@ -10,7 +10,7 @@ from featsift.result.schema import Findings
 def section(result: Findings) -> Section | None:
     if result.evaluation is None:
         return None
-    kept = joined(result.label(row.feature) for row in result.panel if row.kept)
+    kept = wording.kept_features(result)
     others = joined(name for name in result.evaluation.baselines if name != "chance")
     methods, shown = [f"The baselines, on the same folds, were: {others}."] * bool(others), None
     if result.performance and (added := result.performance.added):

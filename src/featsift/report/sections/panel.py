@@ -6,7 +6,7 @@ from featsift.methods import METHODS
 from featsift.report import lists, wording
 from featsift.report.section import MOST_CLASSES, MOST_FEATURES, Section
 from featsift.report.tables import features_table, panel_table
-from featsift.report.text import count, joined
+from featsift.report.text import count
 from featsift.result.schema import Findings
 
 
@@ -35,7 +35,7 @@ def _methods(result: Findings) -> list[str]:
     sizes = zip((data.classes or [])[:MOST_CLASSES], data.class_counts or [], strict=False)
     classes = ", ".join(f"{name}: {size:,}" for name, size in sizes)
     steps = wording.steps_taken(result)
-    kept = joined(result.label(row.feature) for row in result.panel if row.kept)
+    kept = wording.kept_features(result)
     sentences = [
         f"From {count(data.n_features, 'feature')} measured in {data.n_samples:,} samples"
         + f" ({classes})" * bool(classes)

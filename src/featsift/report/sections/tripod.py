@@ -4,7 +4,7 @@ import pandas as pd
 
 from featsift.report import scores, wording
 from featsift.report.section import Section
-from featsift.report.text import capital, count, joined
+from featsift.report.text import capital, count
 from featsift.result.schema import Findings
 
 _COLUMNS = "item", "topic", "answer"
@@ -27,7 +27,7 @@ def section(result: Findings) -> Section:
 def _items(result: Findings) -> list[tuple[str, str, str]]:
     data, evaluation = result.data, result.evaluation
     steps = capital(wording.steps_taken(result))
-    kept = joined(result.label(row.feature) for row in result.panel if row.kept)
+    kept = wording.kept_features(result)
     outcome = result.outcome_summary
     items = [
         ("7", "Data preparation", f"{steps}." if steps else "The values were used as given."),
